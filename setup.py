@@ -16,8 +16,9 @@ from setuptools.command.sdist import sdist
 # src/cuweld has no link to the generator yet, and a wheel's build makes none.
 checkout = runpy.run_path(str(Path(__file__).parent / "generator/checkout.py"))
 
-# A free-threaded Python has no stable ABI. It gets the cffi back end.
-SUPPORTED = sys.platform == "linux" and not sysconfig.get_config_var("Py_GIL_DISABLED")
+SUPPORTED = sys.platform == "linux"
+# A free-threaded Python has no stable ABI, so its core serves that one version.
+STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")
 
 
 class GatherParts(build_py):
@@ -53,13 +54,13 @@ core = Extension(
     "cuweld._core",
     sorted(map(str, sources.glob("*.c"))),
     depends=sorted(map(str, sources.glob("*.h"))),
-    define_macros=[("Py_LIMITED_API", "0x030B0000")],
+    define_macros=[("Py_LIMITED_API", "0x030B0000") if STABLE_ABI else ("Py_GIL_DISABLED", "1")],
     extra_compile_args=flags,
-    py_limited_api=True,
+    py_limited_api=STABLE_ABI,
     optional=True,  # An install without a compiler works.
 )
 setup(
     ext_modules=[core] if SUPPORTED else [],
     cmdclass={"build_py": GatherParts, "sdist": SdistWithoutLinks},
-    options={"bdist_wheel": {"py_limited_api": "cp311"}} if SUPPORTED else {},
+    options={"bdist_wheel": {"py_limited_api": "cp311"}} if SUPPORTED and STABLE_ABI else {},
 )

@@ -2,11 +2,15 @@
 
 import subprocess
 import sys
+import sysconfig
 import tempfile
 
 from cuweld._generator import checkout, output
 
-BINARY = checkout.PACKAGE / "_core.abi3.so"
+# The two sorts of Python each have their own, side by side.
+FREE_THREADED = sysconfig.get_config_var("Py_GIL_DISABLED")
+SUFFIX = sysconfig.get_config_var("EXT_SUFFIX") if FREE_THREADED else ".abi3.so"
+BINARY = checkout.PACKAGE / f"_core{SUFFIX}"
 
 
 def build_core() -> None:

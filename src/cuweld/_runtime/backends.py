@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 
 from .._errors import Error
 from .._lazy import import_module
@@ -12,15 +13,29 @@ if TYPE_CHECKING:
     from typing import Any, Literal
 
 _VARIABLE = "CUWELD_BACKEND"
+_CORE = "cuweld._core"
 _chosen: list[Any] = []
+FREE_THREADED = "free-threading" in sys.version
 
 
 class BeyondCore(Exception):
     """Something that the core has no way to do, so that Python must."""
 
 
+def _refuse_a_core_that_needs_the_gil() -> None:
+    """A free-threaded Python finds binaries of the stable ABI too, though it cannot run them."""
+    from importlib.machinery import EXTENSION_SUFFIXES
+    from importlib.util import find_spec
+
+    found = find_spec(_CORE)
+    if found and found.origin and not found.origin.endswith(EXTENSION_SUFFIXES[0]):
+        raise ImportError("it was built for a Python that has a GIL")
+
+
 def _import_core() -> Any:
-    core = import_module("cuweld._core")
+    if FREE_THREADED and _CORE not in sys.modules:
+        _refuse_a_core_that_needs_the_gil()
+    core = import_module(_CORE)
     if not hasattr(core, "function"):  # in a checkout, the folder of its sources has its name
         raise ImportError("it has not been built")
     return core
