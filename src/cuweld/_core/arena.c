@@ -27,8 +27,8 @@ void empty_arena(Arena *arena)
 
 void *allocate_on_heap(Arena *arena, uint64_t count, uint64_t size)
 {
-    Py_ssize_t nbytes;
-    if (__builtin_mul_overflow(count, size, &nbytes)) return PyErr_NoMemory();
+    int64_t nbytes;
+    if (multiply_overflows(count, size, &nbytes)) return PyErr_NoMemory();
     Block *block = new_block(nbytes, 16);
     return own(arena, block) ? block->data : NULL;
 }

@@ -75,19 +75,19 @@ bool measure(const int64_t *shape, const int64_t *strides, int ndim, int64_t uni
     for (int axis = ndim; axis--;) {
         int64_t length = shape[axis], step = nbytes, reach;
         if (length == 1) continue;
-        if (strides) overflows |= __builtin_mul_overflow(strides[axis], unit, &step);
+        if (strides) overflows |= multiply_overflows(strides[axis], unit, &step);
         is_dense &= step == nbytes;
-        overflows |= length < 0 || __builtin_mul_overflow(length - 1, step, &reach)
-            || (step < 0 ? __builtin_sub_overflow(below, reach, &below)
-                         : __builtin_add_overflow(above, reach, &above))
-            || __builtin_mul_overflow(nbytes, length, &nbytes);
+        overflows |= length < 0 || multiply_overflows(length - 1, step, &reach)
+            || (step < 0 ? subtract_overflows(below, reach, &below)
+                         : add_overflows(above, reach, &above))
+            || multiply_overflows(nbytes, length, &nbytes);
     }
     out->is_dense = is_dense || !nbytes;
     out->below = nbytes ? below : 0;
     out->extent = 0;
     if (!out->is_dense && out->axes && !overflows)
         note_axes(shape, strides, ndim, unit, item, out->axes);
-    return !overflows && (!nbytes || !__builtin_add_overflow(above, item, &out->extent));
+    return !overflows && (!nbytes || !add_overflows(above, item, &out->extent));
 }
 
 ALWAYS_INLINE bool from_tensor(const Known *type, const Tensor *tensor, Array *out)

@@ -3,13 +3,21 @@
 #include "module.h"
 
 typedef uint64_t W;
-enum { DOOR_INTEGERS = 12, DOOR_REALS = 7, DOORS = 512 };
+enum { DOOR_INTEGERS = 12, DOORS = 512 };
 
-/* The calling conventions put integers and floating numbers in separate registers, and a function
-   may be given more than it takes. So one signature can stand for that of any callback. */
-#define TAKEN W a, W b, W c, W d, W e, W f, W g, W h, W i, W j, W k, W l, \
-              double m, double n, double o, double p, double q, double r, double s
+/* A function may be given more than it takes, and Linux puts integers and floating numbers in
+   separate registers. So one signature can stand for that of any callback. On Windows a parameter's
+   type decides which of two registers it is in, so there it stands for those of integers. */
+#define INTEGERS W a, W b, W c, W d, W e, W f, W g, W h, W i, W j, W k, W l
+#ifdef _WIN32
+enum { DOOR_REALS = 0 };
+#define TAKEN INTEGERS
+#define PASSED a, b, c, d, e, f, g, h, i, j, k, l
+#else
+enum { DOOR_REALS = 7 };
+#define TAKEN INTEGERS, double m, double n, double o, double p, double q, double r, double s
 #define PASSED a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s
+#endif
 typedef void (*Callback)(TAKEN);
 
 static Published behind[DOORS]; /* NULL for a door that is free */
@@ -26,7 +34,7 @@ bool enter_gate(void)
 void leave_gate(void) { count(&inside, -1); }
 
 /* The door's number comes in the one register that is left. */
-static __attribute__((noinline, noclone)) void pass(TAKEN, double door)
+NEVER_COPIED void pass(TAKEN, double door)
 {
     if (!enter_gate()) return;
     Callback callback = (Callback)published(&behind[(int)door]);

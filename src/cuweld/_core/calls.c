@@ -5,27 +5,39 @@
 
 enum { MOST_ATTEMPTS = 24 }; /* as in _runtime/scope.py */
 
-/* The calling conventions let a function be given more than it takes, and keep integers and
-   floating numbers in separate registers. So a few signatures do for every function, with no
-   libffi. On Linux, arguments after the dots go where named ones would, and the longest signature
-   is variadic so that x86-64 is also told how many floating registers are in use. */
+/* The calling conventions let a function be given more than it takes. So a few signatures do for
+   every function, with no libffi. */
 typedef uint64_t W;
 #define TAKES_4 W, W, W, W
-#define TAKES_ALL double, ...
 #define FOUR(a, i) a[i], a[i + 1], a[i + 2], a[i + 3]
-#define TWENTY(a, i) FOUR(a, i), FOUR(a, i + 4), FOUR(a, i + 8), FOUR(a, i + 12), FOUR(a, i + 16)
+#define SIXTEEN(a, i) FOUR(a, i), FOUR(a, i + 4), FOUR(a, i + 8), FOUR(a, i + 12)
+#define TWENTY(a, i) SIXTEEN(a, i), FOUR(a, i + 16)
 _Static_assert(PASSED_WORDS == 40 && REAL_REGISTERS == 8, "as invoke_with_all has it");
+
+#ifdef _WIN32
+/* Each of the first four arguments has an integer register and a floating one. A double after the
+   dots goes in both, so only the first argument's sort has to be known. */
+#define REALS_FROM 0
+#define AFTER_FIRST r[1], r[2], r[3], SIXTEEN(w, 4), TWENTY(w, 20)
+#define WITH_ALL(Result)                                                           \
+    (plan->starts_with_real ? ((Result(*)(double, ...))function)(r[0], AFTER_FIRST) \
+                            : ((Result(*)(W, ...))function)(w[0], AFTER_FIRST))
+#else
+/* Integers and floating numbers fill separate registers, and arguments after the dots go where
+   named ones would. This is variadic so that x86-64 is told how many floating ones are in use. */
+#define REALS_FROM PASSED_WORDS
+#define WITH_ALL(Result) \
+    ((Result(*)(double, ...))function)(FOUR(r, 0), FOUR(r, 4), TWENTY(w, 0), TWENTY(w, 20))
+#endif
 
 NEVER_INLINE W invoke_with_all(const Plan *plan, void *function, const W *w)
 {
     if (plan->passes == MANY_WORDS)
         return ((W(*)(TAKES_4, TAKES_4, TAKES_4, TAKES_4, TAKES_4))function)(TWENTY(w, 0));
     double r[REAL_REGISTERS];
-    memcpy(r, w + PASSED_WORDS, sizeof r);
-    if (!plan->returns_real)
-        return ((W(*)(TAKES_ALL))function)(FOUR(r, 0), FOUR(r, 4), TWENTY(w, 0), TWENTY(w, 20));
-    double result =
-        ((double (*)(TAKES_ALL))function)(FOUR(r, 0), FOUR(r, 4), TWENTY(w, 0), TWENTY(w, 20));
+    memcpy(r, w + REALS_FROM, sizeof r);
+    if (!plan->returns_real) return WITH_ALL(W);
+    double result = WITH_ALL(double);
     return load_pointer(&result);
 }
 
@@ -35,7 +47,7 @@ static Counter lockers;
 
 PyObject *count_lockers(PyObject *module UNUSED, PyObject *change)
 {
-    long number = PyLong_AsLong(change);
+    int64_t number = PyLong_AsLongLong(change);
     if (PyErr_Occurred()) return NULL;
     count(&lockers, number);
     return NONE;

@@ -15,15 +15,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "compilers.h"
 #include "sync.h"
 
 _Static_assert(sizeof(size_t) == 8 && sizeof(void *) == 8, "the core is for 64-bit machines");
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-#define NEVER_INLINE static __attribute__((noinline))
-#define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define COUNT_OF(array) ((Py_ssize_t)(sizeof(array) / sizeof *(array)))
-#define UNUSED __attribute__((unused))
 #define METHOD(function) ((PyCFunction)(void (*)(void))(function))
 
 #define TYPE_OF(object) ((PyObject *)Py_TYPE(object))
@@ -99,6 +96,10 @@ typedef struct {
     int64_t *at;
     Py_ssize_t count;
 } Numbers;
+
+/* clock.c */
+
+uint64_t nanoseconds(void);
 
 /* objects.c */
 

@@ -133,6 +133,14 @@ OPERATION(by_value)
     return true;
 }
 
+/* A pointer to a copy of `number` bytes from the word `other` on, which C is free to change. */
+OPERATION(lend_copy)
+{
+    void *copy = allocate(ARENA, 1, (uint64_t)op->number);
+    if (copy) WORD = (uintptr_t)memcpy(copy, &OTHER_WORD, (size_t)op->number);
+    return copy;
+}
+
 /* The argument's items, as a tuple. Converting an item can change the sequence, so if the wrapper
    has to take the call, it gets this too. */
 ALWAYS_INLINE PyObject *items_given(Op *op, Frame *frame)

@@ -118,7 +118,7 @@ static PyObject *plan_is_taught(Plan *plan, PyObject *unused UNUSED)
 
 static PyObject *plan_ran_unseen(Plan *plan, PyObject *unused UNUSED)
 {
-    return PyBool_FromLong(counted(&plan->ran_unseen));
+    return PyBool_FromLong(counted(&plan->ran_unseen) != 0);
 }
 
 static PyObject *plan_allow_shared_memory(Plan *plan, PyObject *nbytes)

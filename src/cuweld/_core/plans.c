@@ -124,18 +124,18 @@ static bool fill_plan(Plan *plan, PyObject *args, PyObject *given)
 {
     static char *keywords[] = {
         "binding", "reference", "doc", "keywords", "required", "stages", "diagnostics", "passed",
-        "passes_reals", "returns_real", "status", "too_small", "further_successes", "failure",
-        "fails", "cffi_api", "holds_gil", NULL,
+        "passes_reals", "starts_with_real", "returns_real", "status", "too_small",
+        "further_successes", "failure", "fails", "cffi_api", "holds_gil", NULL,
     };
     PyObject *doc, *stages, *too_small, *further, *names_taken, *cffi_api;
-    int passed, passes_reals, returns_real, holds_gil;
+    int passed, passes_reals, starts_with_real, returns_real, holds_gil;
     unsigned long long mask, success, unless;
     if (!PyArg_ParseTupleAndKeywords(
-            args, given, "OOSO!nO!O!ipp(KKK)O!O!OOOp", keywords, &plan->binding,
+            args, given, "OOSO!nO!O!ippp(KKK)O!O!OOOp", keywords, &plan->binding,
             &plan->make_reference, &doc, &PyTuple_Type, &names_taken, &plan->required,
             &PyTuple_Type, &stages, &PyTuple_Type, &plan->diagnostics, &passed, &passes_reals,
-            &returns_real, &mask, &success, &unless, &PyTuple_Type, &too_small, &PyTuple_Type,
-            &further, &plan->failure, &plan->fails, &cffi_api, &holds_gil)
+            &starts_with_real, &returns_real, &mask, &success, &unless, &PyTuple_Type, &too_small,
+            &PyTuple_Type, &further, &plan->failure, &plan->fails, &cffi_api, &holds_gil)
         || !(plan->kept = Py_BuildValue("[OOOOOO]", plan->binding, plan->make_reference, doc,
                                         plan->diagnostics, plan->failure, plan->fails))
         || (cffi_api != Py_None && !share_errno(plan, cffi_api))
@@ -159,6 +159,7 @@ static bool fill_plan(Plan *plan, PyObject *args, PyObject *given)
         : passed > 12                                          ? MANY_WORDS
         : passed > 6                                           ? SOME_WORDS
                                                                : FEW_WORDS;
+    plan->starts_with_real = starts_with_real;
     plan->returns_real = returns_real;
     plan->holds_gil = holds_gil;
     if (plan->fails == Py_None) plan->fails = NULL;

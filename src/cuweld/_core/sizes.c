@@ -24,20 +24,20 @@ bool evaluate_terms(const int64_t *terms, Py_ssize_t count, const void *base, in
             if (a) term += b;
             break;
         case ADD:
-            if (__builtin_add_overflow(a, b, &a)) return false;
+            if (add_overflows(a, b, &a)) return false;
             break;
         case SUBTRACT:
-            if (__builtin_sub_overflow(a, b, &a)) return false;
+            if (subtract_overflows(a, b, &a)) return false;
             break;
         case MULTIPLY:
-            if (__builtin_mul_overflow(a, b, &a)) return false;
+            if (multiply_overflows(a, b, &a)) return false;
             break;
         case DIVIDE:
             if (a < 0 || b <= 0) return false; /* where C would not round down */
             a /= b;
             break;
         case MAGNITUDE:
-            if (a < 0 && __builtin_sub_overflow(0, a, &a)) return false;
+            if (a < 0 && subtract_overflows(0, a, &a)) return false;
             break;
         case ELEMENT: return false; /* which Python asks the library */
         case LARGER: a = b > a ? b : a; break;

@@ -68,7 +68,7 @@ struct Plan {
     Published function; /* NULL until the first call */
     Py_ssize_t argument_count, required;
     enum { FEW_WORDS, SOME_WORDS, MANY_WORDS, ANY_WORDS } passes;
-    bool returns_real, holds_gil, has_only_scalars, takes_only_integers;
+    bool starts_with_real, returns_real, holds_gil, has_only_scalars, takes_only_integers;
     bool is_simple;                      /* nothing follows a call that succeeds but its outputs */
     uint64_t status_mask, success, unless; /* the mask is 0 where there is no status */
     void (*restore_errno)(void), (*save_errno)(void); /* cffi's, or NULL to leave errno be */
@@ -88,7 +88,7 @@ struct Plan {
     /* inputs.c */                                                                                 \
     X(scalar) X(constant) X(copy) X(in) X(pointer) X(kept_pointer) X(directed) X(struct)           \
     X(by_value) X(number_array) X(pointer_array) X(struct_array) X(stored_array) X(kernel_params)  \
-    X(left_out)                                                                                    \
+    X(left_out) X(lend_copy)                                                                       \
     /* checks.c */                                                                                 \
     X(size) X(fits) X(natural) X(divisor) X(extent) X(byte_count) X(length) X(has_length)          \
     X(item_extents) X(reach) X(launch)                                                             \

@@ -53,8 +53,8 @@ bool take_typed_array(Op *op, Frame *frame, PyObject *value, const int64_t *next
         touches &= count > 0;
         if (count <= 1) continue;
         if (stride < 0 || wanted.count == COUNT_OF(wanted.at)
-            || __builtin_mul_overflow(count - 1, stride, &reach)
-            || __builtin_add_overflow(highest, reach, &highest))
+            || multiply_overflows(count - 1, stride, &reach)
+            || add_overflows(highest, reach, &highest))
             return false;
         wanted.at[wanted.count++] = (struct Axis){count, stride};
     }

@@ -232,8 +232,8 @@ PyObject *snapshot(const Kind *item, PyObject *sequence)
 
 static Block *room_for(const Kind *item, uint64_t count, Py_ssize_t least)
 {
-    Py_ssize_t nbytes;
-    if (__builtin_mul_overflow(count, item->size, &nbytes)) return (Block *)PyErr_NoMemory();
+    int64_t nbytes;
+    if (multiply_overflows(count, item->size, &nbytes)) return (Block *)PyErr_NoMemory();
     return new_block(nbytes < least ? least : nbytes, item->align);
 }
 

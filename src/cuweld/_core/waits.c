@@ -2,8 +2,6 @@
 
 #include "module.h"
 
-#include <time.h>
-
 #include "driver.h"
 
 enum { NOT_READY = 600, LATENESS = 256 };
@@ -15,13 +13,6 @@ typedef struct {
     int (*block)(uint64_t handle);
     int (*record)(uint64_t context, uint64_t event); /* NULL but for a whole context */
 } Wait;
-
-static uint64_t nanoseconds(void)
-{
-    struct timespec now;
-    timespec_get(&now, TIME_UTC);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
 
 /* It asks less and less often, since each query takes a lock that other threads' launches need. */
 static int ask_until_done(const Wait *wait, uint64_t handle, uint64_t most)
@@ -52,7 +43,8 @@ PyObject *wait_for_work(PyObject *module UNUSED, PyObject *const *args, Py_ssize
     PyThreadState *thread = PyEval_SaveThread();
     if (enter_context(&wait.contexts, context, &outcome)) {
         int status = seconds >= 0 && wait.record ? wait.record(context, handle) : 0;
-        if (seconds >= 0 && !status) status = ask_until_done(&wait, handle, seconds * 1e9);
+        if (seconds >= 0 && !status)
+            status = ask_until_done(&wait, handle, (uint64_t)(seconds * 1e9));
         succeeds(&outcome, "", status ? status : (seconds < 0 ? wait.block : wait.finish)(handle));
         leave_context(&wait.contexts, &outcome);
     }

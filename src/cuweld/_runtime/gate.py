@@ -11,7 +11,6 @@ has just passed gets a moment to reach Python.
 from __future__ import annotations
 
 import atexit
-import os
 import sys
 import threading
 import time
@@ -21,6 +20,7 @@ from typing import Any
 
 from .addresses import ffi, make_immortal
 from .backends import built_core
+from .forks import after_fork
 from .without_core import disarm
 
 _PATIENCE_SECONDS = 10.0  # with a callback that has begun
@@ -126,4 +126,4 @@ def _forget_other_threads() -> None:
 
 
 atexit.register(_LastAtExit())
-os.register_at_fork(after_in_child=_forget_other_threads)
+after_fork(_forget_other_threads)

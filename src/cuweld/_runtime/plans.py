@@ -27,7 +27,8 @@ CONVERT, DEPEND, DERIVE, VALIDATE, CHECK, SIZE, ALLOCATE, TELL, KEEP = range(9)
 # Whether the call must be made again, what it then needs anew, what follows success, and outputs.
 GROW, REFILL, AFTER, OUTPUT, DIAGNOSE = range(KEEP + 1, KEEP + 6)
 
-_IS_X86 = os.uname().machine == "x86_64"
+_IS_WINDOWS = os.name == "nt"
+_IS_X86 = _IS_WINDOWS or os.uname().machine == "x86_64"
 _INTEGER_REGISTERS = 6 if _IS_X86 else 8
 _WIDTHS = {"float": 4, "double": 8, "uint8_t": 1, "uint16_t": 2, "uint32_t": 4, "uint64_t": 8}
 
@@ -52,6 +53,10 @@ class Step:
 
 
 class Table:
+    """With the calling conventions of Linux."""
+
+    starts_with_real = False  # where that matters
+
     def __init__(self, core: Any, binding: Binding, steps: Sequence[Step]) -> None:
         if len(steps) >= core.SLOTS:
             raise BeyondCore
@@ -136,10 +141,8 @@ class Table:
         """Give it the registers or the stack that the calling convention does."""
         name, codec = step.name, codec_for(step.type)
         if step.flat is not None:
-            words = self._place_struct(step.flat)
-            self.word[name] = self.value[name] = first = self.spare(len(words))
-            for index, word in enumerate(words):
-                self.add(TELL, "copy", word=word, other=first + index)
+            self.word[name] = self.value[name] = self.spare(len(eightbytes(step.flat)))
+            self._pass_struct(step.flat, self.word[name])
         else:
             self.word[name] = self.next_word(step.by_value and getattr(codec, "form", "") == "real")
             self.value[name] = self.word[name] if step.by_value else self.spare()
@@ -159,7 +162,8 @@ class Table:
             raise BeyondCore
         return _INTEGER_REGISTERS + self.stacked - 1
 
-    def _place_struct(self, runs: Runs) -> list[int]:
+    def _pass_struct(self, runs: Runs, first: int) -> None:
+        """It lies in the words from `first` on."""
         are_real = eightbytes(runs)
         fits = (
             len(are_real) <= 2
@@ -169,10 +173,50 @@ class Table:
         # AArch64 agrees only on a small struct of integers.
         if not _IS_X86 and (not fits or any(name in ("float", "double") for name, _ in runs)):
             raise BeyondCore
-        return [self.next_word(real) if fits else self._next_on_stack() for real in are_real]
+        for index, real in enumerate(are_real):
+            word = self.next_word(real) if fits else self._next_on_stack()
+            self.add(TELL, "copy", word=word, other=first + index)
+
+    def returns_in_word(self, runs: Runs) -> bool:
+        """Whether such a struct comes back in the register that an integer does."""
+        return eightbytes(runs) == [False]
+
+    def returns_by_pointer(self, runs: Runs) -> bool:
+        """Whether C fills such a struct through a hidden first argument."""
+        return _IS_X86 and len(eightbytes(runs)) > 2
 
     def passed(self) -> int:
         return _INTEGER_REGISTERS + self.stacked if self.stacked else self.integers
+
+
+class WindowsTable(Table):
+    """Each argument is one word, whatever its type, and the first four are in registers."""
+
+    def next_word(self, is_real: bool = False) -> int:
+        word, self.integers = self.integers, self.integers + 1
+        if word == self.core.PASSED_WORDS:
+            raise BeyondCore
+        self.reals += is_real and word < 4
+        self.starts_with_real |= is_real and word == 0
+        return word
+
+    def _pass_struct(self, runs: Runs, first: int) -> None:
+        word = self.next_word()
+        if self.returns_in_word(runs):
+            self.add(TELL, "copy", word=word, other=first)
+            return
+        for stage in (TELL, REFILL):
+            self.add(stage, "lend_copy", word=word, other=first, number=_size_of(runs))
+
+    def returns_in_word(self, runs: Runs) -> bool:
+        return _size_of(runs) in (1, 2, 4, 8)
+
+    def returns_by_pointer(self, runs: Runs) -> bool:
+        return not self.returns_in_word(runs)
+
+
+def _size_of(runs: Runs) -> int:
+    return sum(count * _WIDTHS[name] for name, count in runs)
 
 
 def eightbytes(runs: Runs) -> list[bool]:
@@ -211,7 +255,7 @@ class Raises(Result):
             from .results import status_in
 
             struct = getattr(binding.library.part("_types"), status.struct or "")
-            if eightbytes(self.flat) != [False] or struct._fields_[status.field].offset:
+            if not table.returns_in_word(self.flat) or struct._fields_[status.field].offset:
                 raise BeyondCore  # the status is not at the start of the result's register
             table.failure = lambda word, outputs: binding.failure(
                 status_in(binding, word.to_bytes(8, "little")), outputs
@@ -257,7 +301,7 @@ class Returns(Result):
         if self.flat is None:
             table.returns = codec_for(self.type).form
             table.read_result(self.type)
-        elif _IS_X86 and len(eightbytes(self.flat)) > 2:  # C fills it through a hidden pointer
+        elif table.returns_by_pointer(self.flat):
             slot = table.core.SLOTS - 1
             table.add(ALLOCATE, "struct_result", word=table.next_word(), slot=slot, kind=self.type)
             table.add(OUTPUT, "read_object", slot=slot)
@@ -297,8 +341,9 @@ class Plan:
         self, core: Any, binding: Binding, reference: Callable[[], Callable[..., Any]]
     ) -> Callable[..., Any] | None:
         """The function, if the core can run this plan. `reference` makes the wrapper."""
+        convention = WindowsTable if _IS_WINDOWS else Table
         try:
-            table = self._lowered(Table(core, binding, self.steps))
+            table = self._lowered(convention(core, binding, self.steps))
         except BeyondCore:
             return None
         keywords = list(table.arg)
@@ -317,6 +362,7 @@ class Plan:
             diagnostics=tuple(table.diagnostics),
             passed=table.passed(),
             passes_reals=table.reals or self.named is not None,  # such calls suit the dots
+            starts_with_real=table.starts_with_real,
             returns_real=table.returns == "real",
             status=table.status,
             too_small=status.too_small if status else (),
