@@ -20,6 +20,7 @@ import pycparser
 
 from . import output
 from .diagnostics import GenerationError
+from .host import locked
 from .jobs import Job, Planner
 from .parse.preprocess import Preprocessor
 from .pipeline import blaming, build, read_history
@@ -46,7 +47,7 @@ def load(
     if name not in sys.modules:
         try:
             entry.mkdir(parents=True, exist_ok=True)
-            with output.locked(entry):
+            with locked(entry):
                 _fill(entry, job)
         except OSError as error:
             raise GenerationError(

@@ -2,28 +2,22 @@
 
 from __future__ import annotations
 
-import ctypes
-import errno
-import fcntl
 import os
 import shutil
-import signal
 import stat
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeAlias
 
 from .diagnostics import GenerationError
+from .host import copy_owner, exchange, locked, uninterrupted
 from .written import has_banner, is_plain_file, last_written
 
 Files: TypeAlias = Mapping[str, str]  # text by relative path
 
 API = "api.txt"
 RULES = "rules.txt"
-
-_AT_FDCWD, _RENAME_EXCHANGE = -100, 2
-_INTERRUPTS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
 
 
 def differences(folder: Path, files: Files) -> list[str]:
@@ -74,12 +68,9 @@ def _replace(out: Path, packages: Mapping[str, Files]) -> list[str]:
     try:
         for name in changed:
             _stage(folders[name], packages[name])
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, _INTERRUPTS)
-        try:
+        with uninterrupted():
             for name in changed:
                 _swap(folders[name])
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
     finally:
         for name in changed:
             _recover(folders[name])
@@ -91,16 +82,6 @@ def is_taken(folder: Path) -> bool:
     if folder.with_suffix(".py").exists() or folder.is_file() or (folder / API).exists():
         return True
     return bool(listing(folder)) and not has_banner(folder / "__init__.py")
-
-
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
 
 
 def _beside(folder: Path, purpose: str) -> Path:
@@ -178,11 +159,9 @@ def _fail(error: OSError) -> None:
 
 
 def _copy_access(source: Path, target: Path, further: int = 0) -> None:
-    """The mode and access lists, and the owner and the group as far as this user may give them."""
+    """The owner, the mode and access lists."""
     found = source.stat()
-    for owner in ((-1, found.st_gid), (found.st_uid, -1)):
-        with suppress(OSError):
-            os.chown(target, *owner)
+    copy_owner(found, target)
     shutil.copystat(source, target)
     target.chmod(stat.S_IMODE(found.st_mode) | further)
 
@@ -190,30 +169,18 @@ def _copy_access(source: Path, target: Path, further: int = 0) -> None:
 def _link(source: Path, target: Path) -> None:
     try:
         os.link(source, target, follow_symlinks=False)
-    except OSError:  # some file systems have no links, and none allows one to another user's file
+    except (OSError, NotImplementedError):
+        # Some file systems have no links, and none allows one to another user's file.
         shutil.copy2(source, target, follow_symlinks=False)
 
 
 def _swap(folder: Path) -> None:
     staged = _beside(folder, "new")
     if folder.exists():
-        if _exchange(staged, folder):
+        if exchange(staged, folder):
             return
         folder.rename(_beside(folder, "old"))  # If we die here, the next run puts it back.
     staged.rename(folder)
-
-
-def _exchange(one: Path, other: Path) -> bool:
-    """Swaps two folders in one step, or gives False where the file system cannot."""
-    rename = getattr(ctypes.CDLL(None, use_errno=True), "renameat2", None)
-    if rename is None:
-        return False
-    if rename(_AT_FDCWD, bytes(one), _AT_FDCWD, bytes(other), _RENAME_EXCHANGE) == 0:
-        return True
-    code = ctypes.get_errno()
-    if code in (errno.EINVAL, errno.ENOSYS, errno.EOPNOTSUPP):
-        return False
-    raise OSError(code, os.strerror(code))
 
 
 def listing(folder: Path) -> set[str]:

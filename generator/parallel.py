@@ -13,6 +13,7 @@ from functools import partial
 from typing import TypeVar
 
 from .diagnostics import GenerationError
+from .host import usable_cores
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -20,7 +21,7 @@ Result = TypeVar("Result")
 
 def run_all(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
     attempt = partial(_attempt, work)
-    workers = min(len(jobs), len(os.sched_getaffinity(0)))
+    workers = min(len(jobs), usable_cores())
     if workers < 2:
         outcomes = list(map(attempt, jobs))
     else:

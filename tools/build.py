@@ -5,7 +5,7 @@ import sys
 import sysconfig
 import tempfile
 
-from cuweld._generator import checkout, output
+from cuweld._generator import checkout, host
 
 # The two sorts of Python each have their own, side by side.
 FREE_THREADED = sysconfig.get_config_var("Py_GIL_DISABLED")
@@ -16,7 +16,7 @@ BINARY = checkout.PACKAGE / f"_core{SUFFIX}"
 def build_core() -> None:
     """Exits with the compiler's words if it cannot be built."""
     sources = [checkout.ROOT / "setup.py", *(checkout.PACKAGE / "_core").glob("*.[ch]")]
-    with output.locked(checkout.PACKAGE):  # against the other processes of a test run
+    with host.locked(checkout.PACKAGE):  # against the other processes of a test run
         if BINARY.exists() and BINARY.stat().st_mtime >= max(s.stat().st_mtime for s in sources):
             return
         BINARY.unlink(missing_ok=True)

@@ -5,15 +5,14 @@ from __future__ import annotations
 import codecs
 import os
 import re
-import shlex
 import shutil
-import signal
 import subprocess
 import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ..diagnostics import Diagnostic, GenerationError, Location
+from ..host import kill_with_children, split_command, start_limited
 from . import limits
 from .source import files_named_in
 from .stand_ins import write_stand_ins
@@ -35,7 +34,7 @@ _END = "__cuweld_end__"
 
 def find_compiler() -> list[str]:
     try:
-        chosen = shlex.split(os.environ.get("CC", ""))
+        chosen = split_command(os.environ.get("CC", ""))
     except ValueError as error:
         raise GenerationError(f"the CC variable is not a command: {error}") from None
     # A CC that does not exist is a way to ask for no core, so the search goes on.
@@ -158,21 +157,14 @@ class Preprocessor:
 
 
 def run_limited(command: list[str], source: Path, output: Path, errors: Path) -> int:
-    # The shell sets the limits, since preexec_fn is unsafe with threads. It counts file sizes in
-    # blocks of 512 bytes or more, and cannot raise a limit that is lower already.
-    script = (
-        f"{{ ulimit -c 0; ulimit -f {limits.PREPROCESSED_BYTES // 512 + 1}; "
-        f'ulimit -v {limits.PREPROCESSOR_MEMORY >> 10}; }} 2>/dev/null; exec "$@"'
-    )
     environment = {k: v for k, v in os.environ.items() if k not in _IGNORED_VARIABLES}
     with source.open("rb") as stdin, output.open("wb") as stdout, errors.open("wb") as stderr:
-        process = subprocess.Popen(
-            ["/bin/sh", "-c", script, "sh", *command],
-            stdin=stdin,
-            stdout=stdout,
-            stderr=stderr,
-            env=environment | {"LC_ALL": "C", "SOURCE_DATE_EPOCH": "0"},
-            start_new_session=True,
+        process = start_limited(
+            command,
+            (stdin, stdout, stderr),
+            environment | {"LC_ALL": "C", "SOURCE_DATE_EPOCH": "0"},
+            file_bytes=limits.PREPROCESSED_BYTES,
+            memory_bytes=limits.PREPROCESSOR_MEMORY,
         )
     try:
         return process.wait(limits.PREPROCESSOR_SECONDS)
@@ -183,5 +175,5 @@ def run_limited(command: list[str], source: Path, output: Path, errors: Path) ->
         ) from None
     finally:
         if process.returncode is None:
-            os.killpg(process.pid, signal.SIGKILL)  # the group: the compiler proper is a child
+            kill_with_children(process)  # the compiler proper is a child
             process.wait()

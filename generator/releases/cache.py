@@ -6,8 +6,6 @@ it is asked for, and unpacked again if it differs; a wheel that fails is fetched
 
 from __future__ import annotations
 
-import fcntl
-import os
 import shutil
 import sys
 import zipfile
@@ -20,6 +18,7 @@ from pathlib import Path
 
 from ..._loading.cache_folder import cache_folder as cache_folder
 from ..diagnostics import GenerationError
+from ..host import locked
 from . import index
 
 HEADERS = "*/include/*"
@@ -56,16 +55,12 @@ class CachedWheel:
     @contextmanager
     def _locked(self) -> Iterator[Path]:
         self.folder.mkdir(parents=True, exist_ok=True)
-        lock = os.open(self.folder, os.O_RDONLY)
         scratch = self.folder / "partial"
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with locked(self.folder):
             try:
                 yield scratch
             finally:
                 shutil.rmtree(scratch, ignore_errors=True)
-        finally:
-            os.close(lock)
 
     def _fetch_and_unpack(self, pattern: str, scratch: Path) -> list[Path]:
         wheel = self.folder / ("headers.zip" if self.headers_only else "wheel.zip")

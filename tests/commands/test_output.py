@@ -40,7 +40,7 @@ def in_child(action):
 @pytest.mark.parametrize("can_exchange", [True, False])
 def test_d7_a_run_killed_at_any_line_leaves_whole_packages(can_exchange, tmp_path, monkeypatch):
     if not can_exchange:
-        monkeypatch.setattr(output, "_exchange", lambda one, other: False)
+        monkeypatch.setattr(output, "exchange", lambda one, other: False)
     old, new, seen = package("old"), package("new"), []
     mine = {"copy.py": BANNER}
     output.write(tmp_path, {"a": old})
