@@ -16,8 +16,9 @@ GPU_TESTS = Path(__file__).parent / "gpu"
 # Not through cuweld, or a bug in it would skip the tests that should find the bug.
 PROBE = """
 import ctypes, os, sys
+usual = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
 try:
-    driver = ctypes.CDLL(os.environ.get("CUWELD_DRIVER_LIBRARY") or "libcuda.so.1")
+    driver = ctypes.CDLL(os.environ.get("CUWELD_DRIVER_LIBRARY") or usual)
 except OSError:
     sys.exit("there is no NVIDIA driver")
 if status := driver.cuInit(0):

@@ -1,12 +1,13 @@
 """What tests share: real headers and libraries, C test libraries, and fresh imports of cuweld."""
 
-from .compiling import IS_SANITIZED, compile_library
+from .compiling import IS_SANITIZED, IS_WINDOWS, compile_library
 from .importing import BACKENDS, ROOT, fresh_cuweld, run_python
 from .wheels import NEWEST, RELEASES, family_include_dirs, include_dirs, real_library
 
 __all__ = [
     "BACKENDS",
     "IS_SANITIZED",
+    "IS_WINDOWS",
     "NEWEST",
     "RELEASES",
     "ROOT",

@@ -4,6 +4,7 @@ import hashlib
 import os
 import shlex
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -11,8 +12,10 @@ from .importing import ROOT
 from .wheels import NEWEST, include_dirs
 
 IS_SANITIZED = "libasan" in os.getenv("LD_PRELOAD", "")  # as under `make sanitize`
+IS_WINDOWS = sys.platform == "win32"
 _BUILT = ROOT / "build" / "test-libraries"
-_FLAGS = ["-shared", "-fPIC", "-O1", "-g", "-pthread", "-Wall", "-Wextra", "-Werror"]
+_FLAGS = ["-shared", "-O1", "-g", "-pthread", "-Wall", "-Wextra", "-Werror"]
+_FLAGS += ["-static"] if IS_WINDOWS else ["-fPIC"]  # -static: with no DLL of mingw's own
 
 
 def compile_library(sources, release=NEWEST, flags=(), name="libtest.so") -> Path:
@@ -29,11 +32,13 @@ def compile_library(sources, release=NEWEST, flags=(), name="libtest.so") -> Pat
     for folder in include_dirs(release) if release else ():
         command += ["-isystem", str(folder)]
     flags = [str(flag) for flag in flags]
+    if IS_WINDOWS and name.endswith(".so"):
+        name = f"{name.removesuffix('.so')}.dll"
 
     folders = {source.parent for source in sources if isinstance(source, Path)}
     folders |= {Path(flag[2:]) for flag in flags if flag.startswith("-I") and flag[2:]}
     headers = sorted(path for folder in folders for path in folder.rglob("*.h"))
-    contents = [s.read_text() if isinstance(s, Path) else s for s in [*sources, *headers]]
+    contents = [s.read_text("utf-8") if isinstance(s, Path) else s for s in [*sources, *headers]]
     digest = hashlib.sha256(repr((command, flags, contents)).encode()).hexdigest()
     library = _BUILT / digest[:16] / name
     if library.exists():
@@ -44,7 +49,7 @@ def compile_library(sources, release=NEWEST, flags=(), name="libtest.so") -> Pat
         for number, source in enumerate(sources):
             if isinstance(source, str):
                 sources[number] = Path(scratch, f"source{number}.c")
-                sources[number].write_text(source)
+                sources[number].write_text(source, "utf-8")
         output = Path(scratch, name)
         command += [*map(str, sources), *flags, "-o", str(output)]
         result = subprocess.run(command, capture_output=True, text=True)

@@ -14,7 +14,7 @@ import cuweld
 from tools.build import build_core
 
 ROOT = Path(__file__).resolve().parents[2]
-_INSTALLED_IN = Path(cuweld.__file__).resolve().parents[1]
+_INSTALLED_IN = Path(cuweld.__file__).absolute().parents[1]
 BACKENDS = ("native", "cffi")
 
 
