@@ -1948,6 +1948,8 @@ def recipes(_t: Any) -> dict[str, Callable[[], object]]:
         }),
         "_shareable_values": lambda: _abi.Table(_t.CUmemAllocationHandleType, {
             1: _abi.I32,
+            2: _abi.Memory("host"),
+            4: _abi.Memory("host"),
             8: _t.CUmemFabricHandle,
         }),
         "CUDA_ARRAY3D_DESCRIPTOR": lambda: _abi.define_struct(package, "CUDA_ARRAY3D_DESCRIPTOR", size=40, align=8, fields={

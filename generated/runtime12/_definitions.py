@@ -1160,6 +1160,8 @@ def recipes(_t: Any) -> dict[str, Callable[[], object]]:
         }),
         "_shareable_values": lambda: _abi.Table(_t.cudaMemAllocationHandleType, {
             1: _abi.I32,
+            2: _abi.Memory("host"),
+            4: _abi.Memory("host"),
             8: _t.cudaMemFabricHandle_t,
         }),
         "cudaKernelNodeAttributeAccessPolicyWindow": lambda: _t.cudaLaunchAttributeID(1),

@@ -304,3 +304,35 @@ CUresult cuGraphMemAllocNodeGetParams(CUgraphNode node, CUDA_MEM_ALLOC_NODE_PARA
     parameters->accessDescCount = 2;
     return CUDA_SUCCESS;
 }
+
+/* An NT handle fills a pointer. A KMT handle has 32 bits. */
+CUresult cuMemExportToShareableHandle(void *shared, CUmemGenericAllocationHandle handle,
+                                      CUmemAllocationHandleType type, unsigned long long flags)
+{
+    memcpy(shared, &handle, type == CU_MEM_HANDLE_TYPE_WIN32 ? 8 : 4);
+    return CUDA_SUCCESS;
+}
+
+/* A name is four wide characters, with its end. */
+CUresult cuImportExternalMemory(CUexternalMemory *memory,
+                                const CUDA_EXTERNAL_MEMORY_HANDLE_DESC *described)
+{
+    const void *name = described->handle.win32.name;
+    SEE(described->type, AT(described->handle.win32.handle), described->size);
+    if (name) memcpy(bytes, name, 4 * sizeof(wchar_t));
+    return CUDA_SUCCESS;
+}
+
+CUresult cuImportExternalSemaphore(CUexternalSemaphore *semaphore,
+                                   const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC *described)
+{
+    SEE(described->type, AT(described->handle.win32.handle), AT(described->handle.win32.name));
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetLuid(char *luid, unsigned *nodes, CUdevice device)
+{
+    memcpy(luid, "\x2a\xd1\0\0\1\0\0\0", 8);
+    *nodes = 1;
+    return CUDA_SUCCESS;
+}

@@ -340,7 +340,7 @@ PLANS = {
     "cuMemImportFromShareableHandle": lambda _t: _abi.Plan(
         [
             _abi.Out("handle", _t.CUmemGenericAllocationHandle),
-            _abi.ValueIn("osHandle", "shHandleType", _t._shareable_values, direct=(1,)),
+            _abi.ValueIn("osHandle", "shHandleType", _t._shareable_values, direct=(1, 2, 4)),
             _abi.Scalar("shHandleType", _t.CUmemAllocationHandleType),
         ],
         _abi.Raises(_abi.U32),
@@ -415,7 +415,7 @@ PLANS = {
     "cuMemPoolImportFromShareableHandle": lambda _t: _abi.Plan(
         [
             _abi.Out("pool_out", _t.CUmemoryPool),
-            _abi.ValueIn("handle", "handleType", _t._shareable_values, direct=(1,)),
+            _abi.ValueIn("handle", "handleType", _t._shareable_values, direct=(1, 2, 4)),
             _abi.Scalar("handleType", _t.CUmemAllocationHandleType),
             _abi.Scalar("flags", _abi.U64),
         ],

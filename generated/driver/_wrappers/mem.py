@@ -749,7 +749,7 @@ def cuMemImportFromShareableHandle(
     """
     with _abi.Scope(_check.binding) as _scope:
         c_shHandleType = _check.uint32("shHandleType", shHandleType)
-        c_osHandle = _scope.value("osHandle", osHandle, _check.kind_of("shHandleType", c_shHandleType, _t._shareable_values), direct=c_shHandleType in (1,))
+        c_osHandle = _scope.value("osHandle", osHandle, _check.kind_of("shHandleType", c_shHandleType, _t._shareable_values), direct=c_shHandleType in (1, 2, 4))
         handle = _new_uint64()
         if _status := _scope.call(
             _lib.cuMemImportFromShareableHandle, handle, c_osHandle, c_shHandleType
@@ -902,7 +902,7 @@ def cuMemPoolImportFromShareableHandle(
     with _abi.Scope(_check.binding) as _scope:
         c_handleType = _check.uint32("handleType", handleType)
         c_flags = _check.uint64("flags", flags)
-        c_handle = _scope.value("handle", handle, _check.kind_of("handleType", c_handleType, _t._shareable_values), direct=c_handleType in (1,))
+        c_handle = _scope.value("handle", handle, _check.kind_of("handleType", c_handleType, _t._shareable_values), direct=c_handleType in (1, 2, 4))
         pool_out = _new_uint64()
         if _status := _scope.call(
             _lib.cuMemPoolImportFromShareableHandle, pool_out, c_handle, c_handleType, c_flags

@@ -122,7 +122,7 @@ PLANS = {
     "cudaMemPoolImportFromShareableHandle": lambda _t: _abi.Plan(
         [
             _abi.Out("memPool", _t.cudaMemPool_t),
-            _abi.ValueIn("shareableHandle", "handleType", _t._shareable_values, direct=(1,)),
+            _abi.ValueIn("shareableHandle", "handleType", _t._shareable_values, direct=(1, 2, 4)),
             _abi.Scalar("handleType", _t.cudaMemAllocationHandleType),
             _abi.Scalar("flags", _abi.U32),
         ],

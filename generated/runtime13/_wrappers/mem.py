@@ -283,7 +283,7 @@ def cudaMemPoolImportFromShareableHandle(
     with _abi.Scope(_check.binding) as _scope:
         c_handleType = _check.uint32("handleType", handleType)
         c_flags = _check.uint32("flags", flags)
-        c_shareableHandle = _scope.value("shareableHandle", shareableHandle, _check.kind_of("handleType", c_handleType, _t._shareable_values), direct=c_handleType in (1,))
+        c_shareableHandle = _scope.value("shareableHandle", shareableHandle, _check.kind_of("handleType", c_handleType, _t._shareable_values), direct=c_handleType in (1, 2, 4))
         memPool = _new_uint64()
         if _status := _scope.call(
             _lib.cudaMemPoolImportFromShareableHandle,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import os
 from collections.abc import Callable
 from functools import partial
 from typing import Any, cast
@@ -46,9 +47,19 @@ def read_bytes(address: int, nbytes: int) -> bytes | None:
     return bytes(memory_at(address, max(nbytes, 0))) if address else None
 
 
-def process_symbol(name: str) -> int:
-    """The address that the process's libraries link to, which a preloaded one may have taken."""
-    return ctypes.cast(ctypes.CDLL(None)[name], ctypes.c_void_p).value or 0
+def libc_symbol(name: str, used_by: str | None = None) -> int:
+    """The address of a function of C's own, as the library at that path has it.
+
+    On Linux a preloaded library may have taken it. On Windows each DLL chooses a C run time, and
+    each of those has its own heap.
+    """
+    if os.name == "nt" and used_by:
+        from .windows import imported_by
+
+        if address := imported_by(used_by, name):
+            return address
+    libc = ctypes.CDLL("ucrtbase.dll" if os.name == "nt" else None)
+    return ctypes.cast(libc[name], ctypes.c_void_p).value or 0
 
 
 def make_immortal(thing: object) -> None:
@@ -58,6 +69,10 @@ def make_immortal(thing: object) -> None:
 
 def is_code(address: int) -> bool:
     """Whether an address lies in the machine code of the program or of a loaded library."""
+    if os.name == "nt":
+        from . import windows
+
+        return windows.is_code(address)
     found = (ctypes.c_void_p * 4)()  # a Dl_info
     if not ctypes.CDLL(None).dladdr(ctypes.c_void_p(address), found):
         return False  # the usual answer, and far quicker than reading the map

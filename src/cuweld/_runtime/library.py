@@ -177,10 +177,10 @@ class Library:
     def helper(self, symbol: str, result: str) -> Callable[[int], Any]:
         """A function of one integer or pointer, which need not be among those that are bound."""
         if (symbol, result) not in self._helpers:
-            from .addresses import process_symbol, unary_function
+            from .addresses import libc_symbol, unary_function
 
-            # libc's own `free` is the wrong one where another allocator is preloaded.
-            address = process_symbol(symbol) if symbol == "free" else self.loader.find(symbol)
+            is_libc = symbol == "free"
+            address = libc_symbol(symbol, self.loader.path) if is_libc else self.loader.find(symbol)
             if not address:
                 raise SymbolNotFound(f"{self.loader.path} has no symbol {symbol}.")
             self._helpers[symbol, result] = unary_function(address, result)
@@ -300,7 +300,7 @@ class Library:
 
 def _placed(package: str, soname: str) -> str:
     """A relative path starts at the package, never at the working directory."""
-    if "/" not in soname:
+    if not os.path.dirname(soname):
         return soname
     folder = os.path.realpath(sys.modules[package].__path__[0])
     return os.path.normpath(os.path.join(folder, soname))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -17,10 +18,17 @@ from .values import Table
 
 NONNEGATIVE = range(2**63)
 
+# Windows has a `long` of 32 bits, and neither `%m` nor the flag that groups thousands.
+_PLAIN, _FLAGS, _NARROW, _WIDE = (
+    ("%", "-+ #0", "h{0,2}|l|I32", "ll|I64|[jztI]")
+    if os.name == "nt"
+    else ("%m", "-+ #0'", "h{0,2}", "ll?|[jzt]")
+)
+_SHOWN = {"ld": "lld"} if os.name == "nt" else {}
 _CONVERSION = re.compile(
-    r"%(?:[%m]|[-+ #0']*(\*|[0-9]*)(?:\.(\*|[0-9]*))?"
-    r"(?:(?P<d>h{0,2}[diouxX]|c)|(?P<ld>(?:ll?|[jzt])[diouxX])|(?P<f>l?[aefgAEFG])|(?P<s>s)|(?P<p>p))"
-    r"|(?P<unknown>.{0,3}))",
+    rf"%(?:[{_PLAIN}]|[{_FLAGS}]*(\*|[0-9]*)(?:\.(\*|[0-9]*))?"
+    rf"(?:(?P<d>(?:{_NARROW})[diouxX]|c)|(?P<ld>(?:{_WIDE})[diouxX])"
+    r"|(?P<f>l?[aefgAEFG])|(?P<s>s)|(?P<p>p))|(?P<unknown>.{0,3}))",
     re.DOTALL,
 )
 
@@ -60,7 +68,9 @@ class Format(String):
                 raise ValueError(f"{where}: {found[0]!r} starts no conversion that can be checked")
             read += ["d"] * found.group(1, 2).count("*") + [*filter(None, [found.lastgroup])]
         if read != self._conversions:
-            asks, has = (" ".join(f"%{c}" for c in each) for each in (read, self._conversions))
+            asks, has = (
+                " ".join(f"%{_SHOWN.get(c, c)}" for c in each) for each in (read, self._conversions)
+            )
             raise ValueError(
                 f"{where}: reads {asks or 'nothing'}, and the arguments are for {has or 'nothing'}"
             )

@@ -4,29 +4,27 @@ from __future__ import annotations
 
 import ctypes
 import gc
+import os
 import sys
 from typing import Any
 
-from .addresses import ffi, make_immortal
+from .addresses import ffi, libc_symbol, make_immortal
 from .cpython import python_api
 from .ndarrays.dlpack import is_named
 
 _CLOSURE_WORDS = 8  # some code, then the call's description, the handler and the handler's data
+_TIME, _HARMLESS = ("_time64", "_getpid") if os.name == "nt" else ("time", "getpid")
 
 _new_capsule = python_api(
     "PyCapsule_New", ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p
 )
 
 
-def _in_libc(name: str) -> int:
-    return ctypes.cast(ctypes.CDLL(None)[name], ctypes.c_void_p).value or 0
-
-
 class Parcels:
     """The core's parcels.c, by polling. libc's time(p) only overwrites the eight bytes at p."""
 
     def __init__(self) -> None:
-        self.RELEASE = self.RELEASE_LATER = _in_libc("time")
+        self.RELEASE = self.RELEASE_LATER = libc_symbol(_TIME)
         self._parcels: dict[int, _Parcel] = {}
         self._names: dict[bytes, bytes] = {}  # a capsule does not copy its name
         make_immortal(self)  # shutting down must not free what C may yet write
@@ -81,5 +79,5 @@ def disarm(closure: Any) -> None:
     data = [id(referent) for referent in gc.get_referents(closure)]
     for address in range(start + 8, start + 8 * _CLOSURE_WORDS, 8):
         if ctypes.c_void_p.from_address(address).value in data:
-            ctypes.c_void_p.from_address(address - 8).value = _in_libc("getpid")
+            ctypes.c_void_p.from_address(address - 8).value = libc_symbol(_HARMLESS)
             return
