@@ -163,7 +163,8 @@ def test_the_search_imports_no_higher_layer():
         import importlib, pkgutil, sys
         from cuweld import _loading
         for module in pkgutil.iter_modules(_loading.__path__, "cuweld._loading."):
-            importlib.import_module(module.name)
+            if ("linux" if sys.platform == "win32" else "windows") not in module.name:
+                importlib.import_module(module.name)
         print(*sys.modules)
     """
     assert not {"cuweld._cuda", "cuweld._runtime"} & set(run_python(code).stdout.split())

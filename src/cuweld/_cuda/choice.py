@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 
 from .._errors import LibraryNotFound
-from .._loading.linux import read_soname
 from .._loading.loader import Loader
 from .._loading.places import variable_for
 from .._loading.products import DRIVER, PRODUCTS, Product, split_soname
 from .._loading.search import already_loaded, check_platform
+from .._loading.system import system
 
 
 def choose_major(name: str, majors: tuple[int, ...]) -> int:
@@ -30,7 +30,7 @@ def _family_major(name: str) -> int | None:
     member = next(member for member in FAMILY if member.name == name)
     try:
         path = FamilySearch(member, name, member.load).run().path
-        return member.major_of(read_soname(path) or path)
+        return member.major_of(system.read_soname(path) or path)
     except (LibraryNotFound, OSError):
         return None
 
@@ -52,7 +52,7 @@ def _fitting_major(product: Product, majors: tuple[int, ...]) -> int | None:
 
 def _named_major(product: Product, path: str, majors: tuple[int, ...]) -> int | None:
     try:
-        stem, major = split_soname(read_soname(path) or "")
+        stem, major = split_soname(system.read_soname(system.full_path(path)) or "")
     except OSError:
         return None
     return major if stem == product.stem and major in majors else None

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import os
+import sys
 
 from .places import wheel_major
+from .products import as_soname
+from .system import system
 from .versions import Number, Numbers, Properties
 
 TYPE_CHECKING = False
@@ -24,8 +27,9 @@ class Member:
         numbered: bool = False,
         former: tuple[str, ...] = (),
         opens: tuple[str, ...] = (),
-        parts: tuple[str, str] | None = None,
+        parts: tuple[tuple[str, str], ...] = (),
         folders: tuple[str, ...] = (),
+        windows_folders: tuple[str, ...] = (),
         files: tuple[str, ...] = (),
     ) -> None:
         self.name = name or prefix.lower()
@@ -41,7 +45,7 @@ class Member:
         # How the names start and end of the libraries beside it that it opens later.
         self._parts = parts
         # Where it may lie below a toolkit's or a wheel's root, besides the usual folders.
-        self.folders = folders
+        self.folders = windows_folders if sys.platform == "win32" else folders
         # What its file may be called in those, besides its soname.
         self._files = files
 
@@ -52,17 +56,16 @@ class Member:
 
     def paths(self, folder: str, soname: str) -> list[str]:
         """Those that a copy in this folder may have."""
-        names = (soname, *self._files) if folder.endswith(self.folders) else (soname,)
+        others = self._files if folder.endswith(self.folders) and sys.platform != "win32" else ()
+        names = *system.file_names(soname, folder), *others
         return [os.path.join(folder, name) for name in names]
 
     def has_part(self, name: str) -> bool:
-        if self._parts is None:
-            return False
-        return name.startswith(self._parts[0]) and name.endswith(self._parts[1])
+        return any(name.startswith(start) and name.endswith(end) for start, end in self._parts)
 
     def major_of(self, path: str) -> int | None:
         """The CUDA major of a copy, if its file's name or else its wheel tells."""
-        name = f"{os.path.basename(path)}."
+        name = f"{as_soname(path)}."
         majors = [major for major, soname in self.sonames.items() if name.startswith(f"{soname}.")]
         return majors[0] if len(majors) == 1 else wheel_major(os.path.dirname(path))
 
@@ -80,7 +83,7 @@ FAMILY = (
         {13: 9, 12: 9},
         Properties("cudnnGetProperty"),
         opens=("libcublasLt", "libnvrtc"),
-        parts=("libcudnn_", ".so.9"),
+        parts=(("libcudnn_", ".so.9"), ("cudnn_", "64_9.dll")),
     ),
     Member(
         "cufft",
@@ -94,8 +97,9 @@ FAMILY = (
         {13: 13, 12: 12},
         Number("cuptiGetVersion", 1),
         numbered=True,
-        parts=("libnvperf_host", ".so"),
+        parts=(("libnvperf_host", ".so"), ("nvperf_host", ".dll")),
         folders=("extras/CUPTI/lib64",),
+        windows_folders=("extras/CUPTI/lib/x64", "extras/CUPTI/lib64"),
     ),
     Member("curand", {13: 10, 12: 10}, Properties("curandGetProperty")),
     Member("cusolver", {13: 12, 12: 11}, Properties("cusolverGetProperty")),
@@ -110,10 +114,13 @@ FAMILY = (
         {13: 4, 12: 4},
         Numbers("nvvmVersion", 2),
         folders=("nvvm/lib64",),
+        windows_folders=("nvvm/bin/x64", "nvvm/bin"),
         files=("libnvvm.so",),
     ),
 )
 
 
 def member_of(soname: str) -> Member | None:
+    """By its soname or its DLL's name. A path means that very file, and no search."""
+    soname = as_soname(soname) if os.path.basename(soname) == soname else ""
     return next((member for member in FAMILY if soname in member.load), None)

@@ -8,11 +8,11 @@ from functools import cached_property
 
 from .._errors import LibraryNotFound
 from .family import Member, member_of
-from .linux import read_needed
 from .places import LOADED, SYSTEM
 from .preference import preferred_majors
-from .products import product_of
-from .search import Search, already_loaded, open_if_possible
+from .products import RUNTIME, as_soname, product_of
+from .search import Search, already_loaded, has_file, open_if_possible
+from .system import system
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -63,14 +63,12 @@ class FamilySearch(Search):
 
     def before_opening(self, path: str, source: str) -> None:
         # Left to the system, LD_LIBRARY_PATH would win over the library's own neighbours.
-        for soname in read_needed(path):
-            if member_of(soname) is not self._member:  # as in a shim over the real one
-                _preload(soname, self._member.major_of(path), path, source)
+        preload_needed(path, source, self._member)
 
     def after_opening(self, library: SharedLibrary) -> None:
         if library.source in (LOADED, SYSTEM):
             return  # Whatever found it will find the rest.
-        major = self._member.major_of(library.path)
+        major = _major_of(self._member, library.path)
         for stem in self._member.opens if major else ():
             _preload(f"{stem}.so.{major}", major, library.path, library.source)
         folder = os.path.dirname(library.path)
@@ -78,12 +76,30 @@ class FamilySearch(Search):
             _open_parts(self._member, folder, sorted(os.listdir(folder)), library.source)
 
     def how_to_install(self) -> str:
-        return f"Install cuweld's `{self.extra()}` extra"
+        extra = self.extra()
+        return f"Install cuweld's `{extra}` extra" if extra else "Install PyTorch, which brings it"
 
-    def extra(self) -> str:
-        """The one that installs the copy that would be preferred."""
+    def extra(self) -> str | None:
+        """The one that installs the copy that would be preferred, if any does."""
+        if not system.file_names(self._member.load[0], ""):
+            return None  # NVTX's wheels for Windows have only headers.
         major = self._majors[0] if self._majors else max(self._member.sonames)
         return f"{self._member.name}-cu{major}"
+
+
+def preload_needed(path: str, source: str, member: Member | None = None) -> None:
+    """Loads those of NVIDIA's libraries that a file is linked to. `member` is what the file is."""
+    major = member.major_of(path) if member else None
+    for soname in map(as_soname, system.read_needed(path)):
+        if member is None or member_of(soname) is not member:  # as in a shim over the real one
+            _preload(soname, major, path, source)
+
+
+def _major_of(member: Member, path: str) -> int | None:
+    """Where neither its name nor its wheel tells, that of the only runtime beside it."""
+    folder = os.path.dirname(path)
+    beside = [major for major in member.sonames if has_file(folder, RUNTIME.sonames(major)[0])]
+    return member.major_of(path) or (beside[0] if len(beside) == 1 else None)
 
 
 def _preload(soname: str, major: int | None, user: str, source: str) -> None:
@@ -106,5 +122,5 @@ def _open_parts(member: Member, folder: str, sonames: list[str], source: str) ->
         if member.has_part(soname) and not already_loaded(soname):
             path = os.path.join(folder, soname)
             with suppress(OSError):
-                _open_parts(member, folder, read_needed(path), source)
+                _open_parts(member, folder, system.read_needed(path), source)
             open_if_possible(path, source)

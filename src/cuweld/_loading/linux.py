@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
-# Every program's first call comes here, and `ctypes` takes four times as long to import.
 import _ctypes
 import os
+import sys
+
+from .foreign import Function, Pointer, PointerFunction
+
+assert sys.platform != "win32"
+
+HAS_RUN_PATHS = True
 
 _RTLD_DI_LINKMAP = 2
 _LINK_MAP_NAME = 8  # the offset of `l_name` in <link.h>
@@ -15,31 +21,52 @@ _PT_LOAD, _PT_DYNAMIC = 1, 2
 _DT_NEEDED, _DT_STRTAB, _DT_SONAME = 1, 5, 14
 
 
-class _Int(_ctypes._SimpleCData):  # type: ignore[type-arg]
-    _type_ = "i"
-
-
-class _Pointer(_ctypes._SimpleCData):  # type: ignore[type-arg]
-    _type_ = "P"
-
-
 class _String(_ctypes._SimpleCData):  # type: ignore[type-arg]
     _type_ = "z"
 
 
-class _Function(_ctypes.CFuncPtr):
-    _flags_ = _ctypes.FUNCFLAG_CDECL
-    _restype_ = _Int
+def machine() -> str:
+    return os.uname().machine
 
 
-class _PointerFunction(_ctypes.CFuncPtr):
-    _flags_ = _ctypes.FUNCFLAG_CDECL
-    _restype_ = _Pointer
+def wanted(names: tuple[str, ...]) -> tuple[str, ...]:
+    """Those that mean something here."""
+    return tuple(name for name in names if not name.lower().endswith(".dll")) or names
+
+
+def why_none(soname: str) -> str | None:
+    """Why no search can find it."""
+    return None
+
+
+def file_names(soname: str, folder: str) -> list[str]:
+    """What it may be called in that folder, or without one in this process."""
+    return [soname]
+
+
+def titles(sonames: tuple[str, ...]) -> list[str]:
+    """The names by which a user knows them."""
+    return [*sonames]
+
+
+def full_path(path: str) -> str:
+    """Of a file that the user has named."""
+    return os.path.abspath(path)
+
+
+def safe_folders(folders: list[str], own: str = "") -> list[str]:
+    """Less "", which stands for the working directory."""
+    return [folder for folder in folders if folder]
 
 
 def open_library(file: str, *, only_if_loaded: bool) -> int:
     """The library's handle. Raises OSError with the system loader's reason."""
     return _ctypes.dlopen(file, os.RTLD_NOLOAD if only_if_loaded else os.RTLD_LOCAL)
+
+
+def is_absent(file: str, error: OSError) -> bool:
+    """Whether `open_library` found no such file, and not one that is faulty."""
+    return str(error).startswith(f"{file}: cannot open")
 
 
 def symbol_address(handle: int, symbol: str) -> int:
@@ -48,8 +75,8 @@ def symbol_address(handle: int, symbol: str) -> int:
     try:
         if not version:
             return _ctypes.dlsym(handle, name)
-        dlvsym = _PointerFunction(_ctypes.dlsym(_ctypes.dlopen(None), "dlvsym"))  # type: ignore[arg-type]
-        return dlvsym(_Pointer(handle), name.encode(), version.encode()) or 0
+        dlvsym = PointerFunction(_ctypes.dlsym(_ctypes.dlopen(None), "dlvsym"))  # type: ignore[arg-type]
+        return dlvsym(Pointer(handle), name.encode(), version.encode()) or 0
     except OSError:
         return 0
 
@@ -57,18 +84,11 @@ def symbol_address(handle: int, symbol: str) -> int:
 def mapped_path(handle: int) -> str:
     """The file that the system loader took, or nothing if it does not say."""
     program = _ctypes.dlopen(None)  # type: ignore[arg-type]
-    dlinfo = _Function(_ctypes.dlsym(program, "dlinfo"))
-    link_map = _Pointer()
-    if dlinfo(_Pointer(handle), _RTLD_DI_LINKMAP, _ctypes.byref(link_map)):
+    dlinfo = Function(_ctypes.dlsym(program, "dlinfo"))
+    link_map = Pointer()
+    if dlinfo(Pointer(handle), _RTLD_DI_LINKMAP, _ctypes.byref(link_map)):
         return ""
     return os.fsdecode(_String.from_address(link_map.value + _LINK_MAP_NAME).value or b"")
-
-
-def call_for_ints(address: int, count: int, *inputs: int) -> tuple[int, list[int]]:
-    """The status and outputs of a function of some ints and then `count` int pointers."""
-    outputs = [_Int() for _ in range(count)]
-    status = _Function(address)(*inputs, *map(_ctypes.byref, outputs))
-    return status, [output.value for output in outputs]
 
 
 def read_soname(path: str) -> str | None:

@@ -29,15 +29,20 @@ class Loader:
 
     def open(self) -> SharedLibrary:
         if self._library is None:
-            from .family import member_of
+            from .products import product_of
             from .search import Search
+            from .system import system
 
-            if member := member_of(self.sonames[0]):
-                from .family_search import FamilySearch
+            sonames = system.wanted(self.sonames)
+            if not product_of(sonames[0]):
+                from .family import member_of
 
-                self._library = FamilySearch(member, self.name, self.sonames, self.release).run()
-            else:
-                self._library = Search(self.name, self.sonames, self.release).run()
+                if member := member_of(sonames[0]):
+                    from .family_search import FamilySearch
+
+                    self._library = FamilySearch(member, self.name, sonames, self.release).run()
+                    return self._library
+            self._library = Search(self.name, sonames, self.release).run()
         return self._library
 
     def find(self, symbol: str) -> int:

@@ -5,54 +5,106 @@ from __future__ import annotations
 import os
 import sys
 
+from .system import system
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator
 
 LOADED = "what is already loaded"
 SYSTEM = "the system loader"
-
-# WSL and NVIDIA's container images put the driver here, and do not always tell the loader.
-_DRIVER_FOLDERS = ("/usr/lib/wsl/lib", "/usr/local/nvidia/lib64")
+WHEELS = "NVIDIA's wheels"
 
 
 def variable_for(name: str) -> str:
     return f"CUWELD_{name.upper()}_LIBRARY"
 
 
-def places(more: tuple[str, ...] = ()) -> Iterator[tuple[str, list[str]]]:
-    """Each place with its folders. The folder "" leaves the search to the system loader.
+def _values(*names: str) -> list[str]:
+    return [value for name in names if (value := os.environ.get(name))]
 
-    `more` are further folders, below the root of each wheel, environment and toolkit.
-    """
-    yield LOADED, [""]
-    yield "NVIDIA's wheels", wheel_folders(more)
-    yield "conda", _conda_folders(more)
-    yield SYSTEM, [""]
-    homes = [os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH"), "/usr/local/cuda"]
-    yield "CUDA_HOME", _library_folders(homes, more)
-    yield "the driver's usual folders", [path for path in _DRIVER_FOLDERS if os.path.isdir(path)]
+
+if sys.platform == "win32":
+    _IN_WHEELS = ("bin/x86_64", "bin")
+    _IN_TOOLKITS = ("bin/x64", "bin")
+
+    def places(more: tuple[str, ...] = ()) -> Iterator[tuple[str, list[str]]]:
+        yield LOADED, [""]
+        yield WHEELS, wheel_folders(more)
+        yield "PyTorch", _folders(import_folders(), ("torch/lib",))
+        conda = [root for each in _conda() for root in (os.path.join(each, "Library"), each)]
+        yield "conda", _folders(filter(os.path.isabs, conda), (*_IN_TOOLKITS, *more))
+        # Each toolkit's installer sets one such as CUDA_PATH_V12_9.
+        others = sorted((n for n in os.environ if n.startswith("CUDA_PATH_V")), reverse=True)
+        homes = _values("CUDA_HOME", "CUDA_PATH", *others)
+        yield "CUDA_PATH", _folders(filter(os.path.isabs, homes), (*_IN_TOOLKITS, *more))
+        yield SYSTEM, [""]
+        on_path = [entry.strip('"') for entry in os.environ.get("PATH", "").split(os.pathsep)]
+        yield "PATH", [*filter(os.path.isdir, system.safe_folders(on_path))]
+
+    def driver_places() -> Iterator[tuple[str, list[str]]]:
+        yield LOADED, [""]
+        yield "the system folder", [system.system_folder()]
+
+else:
+    _IN_WHEELS = ("lib",)
+    # WSL and NVIDIA's container images put the driver here, and do not always tell the loader.
+    _DRIVER_FOLDERS = ("/usr/lib/wsl/lib", "/usr/local/nvidia/lib64")
+
+    def places(more: tuple[str, ...] = ()) -> Iterator[tuple[str, list[str]]]:
+        """Each place with its folders. The folder "" leaves the search to the system loader.
+
+        `more` are further folders, below the root of each wheel, environment and toolkit.
+        """
+        yield LOADED, [""]
+        yield WHEELS, wheel_folders(more)
+        target = "x86_64-linux" if system.machine() == "x86_64" else "sbsa-linux"
+        below = ("lib64", "lib", f"targets/{target}/lib", *more)
+        yield "conda", _folders(_conda(), below)
+        yield SYSTEM, [""]
+        homes = _values("CUDA_HOME", "CUDA_PATH")
+        yield "CUDA_HOME", _folders([*homes, "/usr/local/cuda"], below)
+        yield "the driver's usual folders", [*filter(os.path.isdir, _DRIVER_FOLDERS)]
+
+    driver_places = places
 
 
 def import_folders() -> list[str]:
     """Less the working directory, which is no place to take a library from."""
-    return [entry for entry in sys.path if isinstance(entry, str) and entry]
+    entries = [entry for entry in sys.path if isinstance(entry, str)]
+    return system.safe_folders(entries, own=os.path.join(__file__, *[os.pardir] * 3))
 
 
 def wheel_folders(more: tuple[str, ...] = ()) -> list[str]:
-    folders = []
+    roots = []
     for entry in import_folders():
-        root = os.path.join(entry, "nvidia")
+        wheels = os.path.join(entry, "nvidia")
         try:
-            components = sorted(os.listdir(root))
+            roots += [os.path.join(wheels, component) for component in sorted(os.listdir(wheels))]
         except OSError:
             continue
-        folders += [os.path.join(root, c, below) for c in components for below in ("lib", *more)]
-    return [folder for folder in folders if os.path.isdir(folder)]
+    return _folders(roots, (*_IN_WHEELS, *more))
+
+
+def pytorch_major(sites: list[str]) -> int | None:
+    """Of the first in these folders. Read from its files, since importing it takes seconds."""
+    for site in sites:
+        try:
+            with open(os.path.join(site, "torch", "version.py"), "rb") as file:
+                lines = [line for line in file if line.startswith((b"cuda ", b"cuda:"))]
+        except OSError:
+            continue
+        # As in `cuda: Optional[str] = '12.8'`.
+        major = b"".join(lines).rpartition(b"=")[2].strip(b" '\"").partition(b".")[0]
+        return int(major) if major.isdigit() else None
+    return None
 
 
 def wheel_major(folder: str) -> int | None:
     """The CUDA major of a wheel's folder: `nvidia/cu13/lib`, or `nvidia/nccl/lib` by its name."""
+    folder = folder.replace(os.sep, "/")
+    if folder.endswith("/torch/lib"):
+        return pytorch_major([folder.removesuffix("torch/lib")])
     site, inside, rest = folder.rpartition("/nvidia/")
     component = rest.partition("/")[0]
     if not inside:
@@ -70,17 +122,12 @@ def wheel_major(folder: str) -> int | None:
     return int(*majors) if len(majors) == 1 and all(map(str.isdecimal, majors)) else None
 
 
-def _conda_folders(more: tuple[str, ...]) -> list[str]:
-    own = sys.prefix if os.path.isdir(os.path.join(sys.prefix, "conda-meta")) else None
-    return _library_folders([own, os.environ.get("CONDA_PREFIX")], more)
+def _conda() -> list[str]:
+    own = [sys.prefix] if os.path.isdir(os.path.join(sys.prefix, "conda-meta")) else []
+    return own + _values("CONDA_PREFIX")
 
 
-def _library_folders(prefixes: list[str | None], more: tuple[str, ...]) -> list[str]:
-    target = "x86_64-linux" if os.uname().machine == "x86_64" else "sbsa-linux"
-    folders = [
-        os.path.join(prefix, below)
-        for prefix in dict.fromkeys(prefixes)
-        if prefix
-        for below in ("lib64", "lib", f"targets/{target}/lib", *more)
-    ]
-    return [folder for folder in folders if os.path.isdir(folder)]
+def _folders(roots: Iterable[str], below: tuple[str, ...]) -> list[str]:
+    """Those that exist."""
+    paths = (os.path.join(root, *each.split("/")) for root in roots for each in below)
+    return [path for path in dict.fromkeys(paths) if os.path.isdir(path)]

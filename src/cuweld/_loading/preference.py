@@ -6,23 +6,23 @@ import os
 
 from .._errors import LibraryNotFound
 from .family import FAMILY, Member
-from .places import import_folders, wheel_folders
+from .places import import_folders, pytorch_major, wheel_folders
 from .products import DRIVER, RUNTIME
-from .search import already_loaded, search
+from .search import already_loaded, has_file, search
 
 
 def preferred_majors(member: Member) -> list[int]:
     """All of the member's, the best first."""
-    supported, pytorch, wheels = _driver_major(), _pytorch_major(), wheel_folders(member.folders)
+    supported, wheels = _driver_major(), wheel_folders(member.folders)
+    pytorch = pytorch_major(import_folders())
 
     def merits(major: int) -> tuple[int, ...]:
-        runtimes = (os.path.join(folder, RUNTIME.sonames(major)[0]) for folder in wheels)
         own = (path for folder in wheels for path in member.paths(folder, member.sonames[major]))
         return (
             supported is None or major <= supported,
             _is_loaded(major),
             major == pytorch,
-            any(map(os.path.exists, runtimes)),
+            any(has_file(folder, RUNTIME.sonames(major)[0]) for folder in wheels),
             major in map(member.major_of, filter(os.path.exists, own)),
             major,
         )
@@ -44,17 +44,3 @@ def _is_loaded(major: int) -> bool:
         return True
     copies = ((member, already_loaded(member.sonames[major])) for member in FAMILY)
     return any(copy and member.major_of(copy.path) == major for member, copy in copies)
-
-
-def _pytorch_major() -> int | None:
-    """Read from its files, since importing it takes seconds."""
-    for folder in import_folders():
-        try:
-            with open(os.path.join(folder, "torch", "version.py"), "rb") as file:
-                lines = [line for line in file if line.startswith((b"cuda ", b"cuda:"))]
-        except OSError:
-            continue
-        # As in `cuda: Optional[str] = '12.8'`.
-        major = b"".join(lines).rpartition(b"=")[2].strip(b" '\"").partition(b".")[0]
-        return int(major) if major.isdigit() else None
-    return None

@@ -11,9 +11,19 @@ if TYPE_CHECKING:
 STUB_STATUS = 34
 
 
+def as_soname(file: str) -> str:
+    """A file's name without its folder, or for one of NVIDIA's DLLs its soname."""
+    name = os.path.basename(file)
+    if not name.lower().endswith(".dll"):
+        return name
+    from .dlls import soname_of
+
+    return soname_of(name) or name
+
+
 def split_soname(soname: str) -> tuple[str, int | None]:
-    """`libcudart.so.11.0` gives `("libcudart", 11)`."""
-    stem, _, numbers = os.path.basename(soname).partition(".so")
+    """`libcudart.so.11.0` gives `("libcudart", 11)`, and so does `cudart64_110.dll`."""
+    stem, _, numbers = as_soname(soname).partition(".so")
     major = numbers.lstrip(".").partition(".")[0]
     return stem, int(major) if major.isdecimal() else None
 
@@ -38,7 +48,7 @@ class Product:
         return (f"{self.stem}.so.{major}",)
 
     def version(self, library: SharedLibrary) -> tuple[int, int] | None:
-        if self is RUNTIME and ".so.11" in os.path.basename(library.path):
+        if self is RUNTIME and split_soname(library.path)[1] == 11:
             return None  # Before CUDA 12, asking starts CUDA.
         status, numbers = library.ask(self._query, self._outputs) or (1, [])
         if status or numbers[0] <= 0:

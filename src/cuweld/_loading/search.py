@@ -6,14 +6,16 @@ import os
 import sys
 
 from .._errors import LibraryNotFound
-from .linux import read_soname
-from .places import LOADED, SYSTEM, places, variable_for
-from .products import DRIVER, NVRTC, RUNTIME, dotted, product_of, split_soname
+from .places import LOADED, SYSTEM, driver_places, places, variable_for
+from .products import DRIVER, NVRTC, RUNTIME, as_soname, dotted, product_of, split_soname
 from .shared_library import SharedLibrary
+from .system import system
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
+
+_PLATFORMS = (("linux", "x86_64"), ("linux", "aarch64"), ("win32", "x86_64"))
 
 
 class _Misfit(OSError):
@@ -44,6 +46,8 @@ class Search:
 
     def run(self) -> SharedLibrary:
         check_platform(self.sonames[0])
+        if reason := system.why_none(self.sonames[0]):
+            raise LibraryNotFound(reason)
         path = os.environ.get(self._variable)
         library = self._open_named(path) if path else self._open_first()
         self.after_opening(library)
@@ -56,20 +60,24 @@ class Search:
                 yield from ((place, path) for f in folders for path in self.paths(f, soname))
 
     def paths(self, folder: str, soname: str) -> list[str]:
-        return [os.path.join(folder, soname)]
+        return paths_in(folder, soname)
 
     def before_opening(self, path: str, source: str) -> None:
         """Loads what the file is linked to, where the system loader cannot be left to."""
+        if not system.HAS_RUN_PATHS and not product_of(self.sonames[0]):
+            from .family_search import preload_needed
+
+            preload_needed(path, source)
 
     def after_opening(self, library: SharedLibrary) -> None:
         """Loads what `library` will later ask the system loader for, which might not find it."""
         product = product_of(self.sonames[0])
         if product is NVRTC and (version := NVRTC.version(library)):
             folder = os.path.dirname(os.path.realpath(library.path))
-            builtins = os.path.join(folder, f"libnvrtc-builtins.so.{dotted(version)}")
-            open_if_possible(builtins, library.source)
+            for builtins in paths_in(folder, f"libnvrtc-builtins.so.{dotted(version)}"):
+                open_if_possible(builtins, library.source)
         elif product is RUNTIME and (driver := os.environ.get(variable_for(DRIVER.name))):
-            open_if_possible(os.path.abspath(driver), library.source)
+            open_if_possible(driver, library.source)
 
     def how_to_install(self) -> str:
         from .._shipped import MAJORS
@@ -85,11 +93,16 @@ class Search:
             return f"Install cuweld's `cu{major}` extra or the CUDA {major} toolkit"
         return f"Install the CUDA {major} toolkit" if major else "Install the CUDA toolkit"
 
+    def _title(self) -> str:
+        return " or ".join(system.titles(self.sonames))
+
     def _places(self) -> Iterator[tuple[str, list[str]]]:
         if all(map(os.path.isabs, self.sonames)):
             yield SYSTEM, [""]  # A path is not searched for.
             return
-        for place, folders in places(self.more_folders):
+        product = product_of(self.sonames[0])
+        with_driver = product and not product.in_toolkit
+        for place, folders in driver_places() if with_driver else places(self.more_folders):
             yield place, folders
             if place == LOADED and self._beside:
                 yield self._beside[0], [self._beside[1]]
@@ -97,13 +110,13 @@ class Search:
     def _open_named(self, path: str) -> SharedLibrary:
         variable = self._variable
         try:
-            return self._open_file(os.path.abspath(path), variable)
+            return self._open_file(system.full_path(path), variable)
         except _Misfit as misfit:
             made_from = f", made from CUDA {self._release}," if self._release else ""
             raise LibraryNotFound(
                 f"{variable} names {path}, which is {misfit}, but these bindings{made_from} need "
-                f"{' or '.join(self.sonames)}. Signatures and layouts differ between major "
-                "versions: name the right library, or use the module for this one."
+                f"{self._title()}. Signatures and layouts differ between major versions: name the "
+                "right library, or use the module for this one."
             ) from None
         except OSError as error:
             raise LibraryNotFound(
@@ -118,33 +131,33 @@ class Search:
                 if place == LOADED:
                     if library := already_loaded(file):
                         return library
-                elif place == SYSTEM:
+                elif place == SYSTEM and not (os.path.isabs(file) and os.path.lexists(file)):
                     return _open_by_system(file, self.sonames)
                 elif os.path.lexists(file):
                     return self._open_file(file, place)
             except _Misfit as misfit:
                 faults.append(f"{file} is {misfit}")
             except OSError as error:
-                reason = str(error.strerror or error)
-                if not reason.startswith(f"{file}: cannot open"):  # The system has none.
-                    faults.append(f"{file}: {reason.removeprefix(f'{file}: ')}")
+                if not system.is_absent(file, error):
+                    reason = str(error.strerror or error).removeprefix(f"{file}: ")
+                    faults.append(f"{file}: {reason}")
         passed_over = "".join(f"Passed over: {fault}.\n" for fault in faults)
         looked = "; ".join(
             f"{place} ({', '.join(folders)})" if any(folders) else place
             for place, folders in self._places()
         )
         raise LibraryNotFound(
-            f"{' or '.join(self.sonames)} was not found. {self.how_to_install()}, "
+            f"{self._title()} was not found. {self.how_to_install()}, "
             f"or set {self._variable} to its path.\n{passed_over}Looked in: {looked}."
         )
 
     def _open_file(self, path: str, source: str) -> SharedLibrary:
-        sonames, own_name = self.sonames, read_soname(path)
+        sonames, own_name = self.sonames, system.read_soname(path)
         _refuse_other_soname(own_name, sonames)
         self.before_opening(path, source)
         library = SharedLibrary(path, source)
         product = product_of(sonames[0])
-        if own_name not in sonames and product and product.in_toolkit:
+        if as_soname(own_name or "") not in sonames and product and product.in_toolkit:
             version = product.version(library)
             majors = {split_soname(soname)[1] for soname in sonames}
             if version and not majors & {version[0], None}:
@@ -153,26 +166,36 @@ class Search:
 
 
 def check_platform(soname: str) -> None:
-    system = sys.platform
-    machine = os.uname().machine if hasattr(os, "uname") else "an unknown processor"
-    bits = sys.maxsize.bit_length() + 1
-    if system != "linux" or machine not in ("x86_64", "aarch64") or bits != 64:
+    machine, bits = system.machine(), sys.maxsize.bit_length() + 1
+    if (sys.platform, machine) not in _PLATFORMS or bits != 64:
         raise LibraryNotFound(
-            f"the bindings for {soname} were made for 64-bit Linux on x86-64 or aarch64, "
-            f"and this is {bits}-bit Python for {system} on {machine}"
+            f"the bindings for {soname} were made for 64-bit Linux on x86-64 or aarch64, or "
+            f"Windows on x86-64, and this is {bits}-bit Python for {sys.platform} on {machine}"
         )
 
 
+def paths_in(folder: str, soname: str) -> list[str]:
+    """Those that a copy in this folder may have."""
+    return [os.path.join(folder, name) for name in system.file_names(soname, folder)]
+
+
+def has_file(folder: str, soname: str) -> bool:
+    return any(map(os.path.exists, paths_in(folder, soname)))
+
+
 def already_loaded(soname: str) -> SharedLibrary | None:
-    try:
-        return SharedLibrary(soname, LOADED, only_if_loaded=True)
-    except OSError:
-        return None
+    for name in system.file_names(soname, ""):
+        try:
+            return SharedLibrary(name, LOADED, only_if_loaded=True)
+        except OSError:
+            continue
+    return None
 
 
 def open_if_possible(path: str, source: str) -> None:
     try:
-        read_soname(path)
+        path = system.full_path(path)
+        system.read_soname(path)
         SharedLibrary(path, source)
     except OSError:
         return  # The search of the library that needs it may yet succeed, and reports it if not.
@@ -181,7 +204,7 @@ def open_if_possible(path: str, source: str) -> None:
 def _open_by_system(soname: str, sonames: tuple[str, ...]) -> SharedLibrary:
     library = SharedLibrary(soname, SYSTEM)
     if os.path.isfile(library.path):
-        _refuse_other_soname(read_soname(library.path), sonames)
+        _refuse_other_soname(system.read_soname(library.path), sonames)
     return library
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 
-from .linux import call_for_ints, mapped_path, open_library, symbol_address
+from .foreign import call_for_ints
+from .system import system
 
 # By handle: where a library was first found, and by which process. Later searches find it loaded.
 _first_opened: dict[int, tuple[str, int]] = {}
@@ -15,12 +16,12 @@ class SharedLibrary:
 
     def __init__(self, file: str, source: str, *, only_if_loaded: bool = False) -> None:
         """Raises OSError with the system loader's reason."""
-        self._handle = open_library(file, only_if_loaded=only_if_loaded)
-        self.path = mapped_path(self._handle) or file
+        self._handle = system.open_library(file, only_if_loaded=only_if_loaded)
+        self.path = system.mapped_path(self._handle) or file
         self.source, self.opened_by = _first_opened.setdefault(self._handle, (source, os.getpid()))
 
     def address(self, symbol: str) -> int:
-        return symbol_address(self._handle, symbol)
+        return system.symbol_address(self._handle, symbol)
 
     def ask(self, symbol: str, count: int, *inputs: int) -> tuple[int, list[int]] | None:
         """The status and outputs of a function with `count` int outputs; None if it is missing."""
