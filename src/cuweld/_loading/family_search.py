@@ -63,7 +63,7 @@ class FamilySearch(Search):
 
     def before_opening(self, path: str, source: str) -> None:
         # Left to the system, LD_LIBRARY_PATH would win over the library's own neighbours.
-        preload_needed(path, source, self._member)
+        _preload_needed(path, source, self._member)
 
     def after_opening(self, library: SharedLibrary) -> None:
         if library.source in (LOADED, SYSTEM):
@@ -87,7 +87,14 @@ class FamilySearch(Search):
         return f"{self._member.name}-cu{major}"
 
 
-def preload_needed(path: str, source: str, member: Member | None = None) -> None:
+class UsersSearch(Search):
+    """For any other library, on a system where it cannot say where NVIDIA's are."""
+
+    def before_opening(self, path: str, source: str) -> None:
+        _preload_needed(path, source)
+
+
+def _preload_needed(path: str, source: str, member: Member | None = None) -> None:
     """Loads those of NVIDIA's libraries that a file is linked to. `member` is what the file is."""
     major = member.major_of(path) if member else None
     for soname in map(as_soname, system.read_needed(path)):

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from struct import iter_unpack, unpack_from
 
-from .linux import symbol_address
+from .system import system
 
 assert sys.platform != "win32"
 
@@ -31,7 +31,7 @@ def in_use(symbol: str, own: int) -> int:
     That is not its `own` if the program has a copy, as Python has of `environ`, or if an earlier
     library has the name. Unless it was linked to ignore those: its relocations tell.
     """
-    first = symbol_address(_program._handle, symbol)
+    first = system.symbol_address(_program._handle, symbol)
     is_other = first not in (0, own) and (image := image_of(own))
     return first if is_other and first in _relocated(image) else own
 

@@ -6,6 +6,7 @@ from .._errors import LibraryNotFound
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from .search import Search
     from .shared_library import SharedLibrary
 
 
@@ -29,21 +30,26 @@ class Loader:
 
     def open(self) -> SharedLibrary:
         if self._library is None:
-            from .products import product_of
-            from .search import Search
-            from .system import system
-
-            sonames = system.wanted(self.sonames)
-            if not product_of(sonames[0]):
-                from .family import member_of
-
-                if member := member_of(sonames[0]):
-                    from .family_search import FamilySearch
-
-                    self._library = FamilySearch(member, self.name, sonames, self.release).run()
-                    return self._library
-            self._library = Search(self.name, sonames, self.release).run()
+            self._library = self._search().run()
         return self._library
+
+    def _search(self) -> Search:
+        from .products import product_of
+        from .search import Search
+        from .system import system
+
+        sonames = system.wanted(self.sonames)
+        if product_of(sonames[0]):
+            return Search(self.name, sonames, self.release)
+        from .family import member_of
+
+        if not (member := member_of(sonames[0])) and system.HAS_RUN_PATHS:
+            return Search(self.name, sonames, self.release)
+        from .family_search import FamilySearch, UsersSearch
+
+        if member:
+            return FamilySearch(member, self.name, sonames, self.release)
+        return UsersSearch(self.name, sonames, self.release)
 
     def find(self, symbol: str) -> int:
         """The address of exactly this symbol, or 0 if the library lacks it."""

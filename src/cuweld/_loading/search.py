@@ -64,10 +64,6 @@ class Search:
 
     def before_opening(self, path: str, source: str) -> None:
         """Loads what the file is linked to, where the system loader cannot be left to."""
-        if not system.HAS_RUN_PATHS and not product_of(self.sonames[0]):
-            from .family_search import preload_needed
-
-            preload_needed(path, source)
 
     def after_opening(self, library: SharedLibrary) -> None:
         """Loads what `library` will later ask the system loader for, which might not find it."""
