@@ -1,22 +1,25 @@
 # make generate [CUDA=12.6]   regenerate generated/, build it, and show that it works
 # make test [ARGS=...]        run every test that this machine can
-# make test-wheel [PYTHONS="python3.12 python3.13"]   the same, from one installed wheel
+# make test-wheel [PYTHONS="3.12 3.13"] [WHEELS=dist] [SHORT=1]   the same, from an installed wheel
+# make test-aarch64 [WHEELS=dist] [SHORT=1] [ARGS=...]   the binding tests on aarch64, under QEMU
 # make sanitize [ARGS=...]    run the binding tests under AddressSanitizer and UBSan
 # make memcheck [ARGS=...]    run the GPU tests under compute-sanitizer
 # make api                    record additions to the public API as released
 # make lint                   ruff, mypy, and a check that generated/ is fresh
 # make bench [ARGS=...]       run the benchmarks
 # make build                  build the core, if it is out of date
-# make dist                   build the sdist and the wheel
+# make wheel                  build this machine's wheel, in build/wheel
+# make dist [TARGETS=aarch64] build and check the sdist and every wheel, in dist
 #
 # generate, test and lint leave out the library family, whose wheels are large, unless they are
 # given LIBRARIES=all or a list such as LIBRARIES="cublas nccl".
 
 PYTHON ?= python3
-PYTHONS ?= $(PYTHON)
+PYTHONS ?= $(if $(SHORT),3.12 3.13 3.14,$(PYTHON))
 VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
+READY_TO_PUBLISH := $(VENV)/.ready-to-publish
 
 # Other tools export these names as paths, so only the command line's count.
 given = $(if $(filter command line,$(origin $(1))),$($(1)))
@@ -24,6 +27,7 @@ RELEASE := $(call given,CUDA)
 FAMILY := $(if $(call given,LIBRARIES),--libraries="$(LIBRARIES)")
 
 .PHONY: generate test memcheck test-wheel sanitize api lint bench build dist clean links
+.PHONY: wheel test-aarch64
 
 generate: $(READY)
 	$(BIN)/cuweld generate --out generated $(if $(RELEASE),--cuda "$(RELEASE)") $(FAMILY)
@@ -33,8 +37,12 @@ generate: $(READY)
 test: build
 	$(BIN)/python -m pytest $(FAMILY) $(ARGS)
 
-test-wheel: dist
-	for python in $(PYTHONS); do tools/test-wheel dist/*.whl $$python $(ARGS) || exit; done
+test-wheel: $(if $(WHEELS),$(READY),wheel)
+	for python in $(PYTHONS); do \
+		tools/test-wheel $(or $(WHEELS),build/wheel) $$python $(ARGS) || exit; done
+
+test-aarch64: $(READY_TO_PUBLISH)
+	tools/test-aarch64 $(ARGS)
 
 sanitize: $(READY)
 	tools/sanitize $(BIN)/python $(ARGS)
@@ -58,9 +66,12 @@ bench: build
 build: $(READY)
 	$(BIN)/python tools/build.py
 
-dist: build
-	rm -rf dist build/lib.* build/bdist.*
-	$(BIN)/python -m build --no-isolation --sdist --wheel
+wheel: $(READY)
+	rm -rf build/wheel
+	$(BIN)/python -m build --quiet --no-isolation --outdir build/wheel
+
+dist: $(READY_TO_PUBLISH)
+	$(BIN)/python tools/dist.py $(TARGETS)
 
 clean:
 	rm -rf build dist src/*.egg-info src/cuweld/*.so
@@ -75,4 +86,8 @@ $(READY): pyproject.toml requirements-dev.txt | links
 	$(BIN)/python -m pip install --quiet --requirement requirements-dev.txt
 	@# CC=false leaves the core to `generate` and `build`, which show errors.
 	CC=false $(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
+	@touch $@
+
+$(READY_TO_PUBLISH): requirements-dist.txt $(READY)
+	$(BIN)/python -m pip install --quiet --constraint requirements-dev.txt --requirement $<
 	@touch $@

@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from .. import __version__
 from .._errors import Error
 from .commands import diff, draft, generate, info
 
@@ -17,7 +18,7 @@ def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="cuweld", description="Generates Python bindings from C headers and a spec."
     )
-    parser.add_argument("--version", action="version", version=f"cuweld {info.own_version()}")
+    parser.add_argument("--version", action="version", version=f"cuweld {__version__}")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for command in COMMANDS:
         name = command.__name__.rpartition(".")[2]

@@ -15,7 +15,8 @@ BINARY = checkout.PACKAGE / f"_core{SUFFIX}"
 
 def build_core() -> None:
     """Exits with the compiler's words if it cannot be built."""
-    sources = [checkout.ROOT / "setup.py", *(checkout.PACKAGE / "_core").glob("*.[ch]")]
+    sources = [checkout.ROOT / "setup.py", checkout.ROOT / "tools/core_flags.py"]
+    sources += (checkout.PACKAGE / "_core").glob("*.[ch]")
     with host.locked(checkout.PACKAGE):  # against the other processes of a test run
         if BINARY.exists() and BINARY.stat().st_mtime >= max(s.stat().st_mtime for s in sources):
             return

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import dataclasses
-import importlib.metadata
 import json
 import os
 import platform
@@ -27,7 +26,7 @@ def run(options: argparse.Namespace) -> int:
     backend = _backend(problems)
     has_driver = any(finding.name == "driver" and finding.version for finding in findings)
     report = {
-        "version": own_version(),
+        "version": cuweld.__version__,
         "python": platform.python_version(),
         "platform": f"{platform.system()} {platform.machine()}",
         "backend": backend,
@@ -37,13 +36,6 @@ def run(options: argparse.Namespace) -> int:
     }
     print(json.dumps(report, indent=2) if options.json else _as_text(report))
     return 0
-
-
-def own_version() -> str:
-    try:
-        return importlib.metadata.version("cuweld")
-    except importlib.metadata.PackageNotFoundError:
-        return "(not installed)"
 
 
 def _backend(problems: list[str]) -> str | None:

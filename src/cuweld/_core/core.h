@@ -26,6 +26,12 @@ _Static_assert(sizeof(size_t) == 8 && sizeof(void *) == 8, "the core is for 64-b
 #define TYPE_OF(object) ((PyObject *)Py_TYPE(object))
 #define NONE Py_NewRef(Py_None)
 
+/* In the headers of Python 3.12 these take no reference, which 3.11 needs. */
+#undef Py_RETURN_NONE
+#undef Py_RETURN_TRUE
+#undef Py_RETURN_FALSE
+#undef Py_RETURN_NOTIMPLEMENTED
+
 /* Integers are little-endian, and are kept as 64 bits with their sign extended. A size is negative
    for an integer that has a sign. */
 
