@@ -29,10 +29,18 @@ def test_importing_opens_no_library_and_no_call_loads_the_generator(backend, sta
         import sys
         from cuweld.driver import cuDriverGetVersion, CUstream, CUDA_MEMCPY2D, CUDA_SUCCESS, raw
         raw.cuInit
-        print({str(stand_in_path)!r} in open("/proc/self/maps").read())
+
+        def is_open(path={str(stand_in_path)!r}):
+            if sys.platform == "win32":
+                import ctypes
+                return bool(ctypes.windll.kernel32.GetModuleHandleW(path))
+            return path in open("/proc/self/maps").read()
+
+        print(is_open())
         print(cuDriverGetVersion(), {{"pycparser", "jinja2", "numpy"}} & set(sys.modules))
+        print(is_open())
     """
-    assert run_python(code, backend, driver=stand_in_path).stdout == "False\n13050 set()\n"
+    assert run_python(code, backend, driver=stand_in_path).stdout == "False\n13050 set()\nTrue\n"
 
 
 def test_every_listed_name_exists(cuweld):

@@ -1,5 +1,6 @@
 """Calls that succeed, fail or are refused leave memory and reference counts as they were."""
 
+import ctypes
 import gc
 import inspect
 import operator
@@ -14,6 +15,7 @@ from tests.recording.case import ROLES, Case
 from tests.recording.interface import MODULES, shipped_spec
 from tests.recording.keeping import is_kind, keeps_only_callables, kept, key_of, releases_of
 from tests.recording.session import check_each, recorded
+from tests.support import IS_WINDOWS
 from tests.support.family import library_of
 
 pytestmark = pytest.mark.usefixtures("quick_collections")
@@ -108,6 +110,11 @@ def _repeat_raising(error, function, arguments, count):
 
 
 def resident_bytes():
+    if IS_WINDOWS:
+        counters, this_process = (ctypes.c_size_t * 9)(), ctypes.c_void_p(-1)
+        assert ctypes.windll.kernel32.K32GetProcessMemoryInfo(this_process, counters, 72)
+        assert counters[2], "there is no WorkingSetSize"
+        return counters[2]
     return int(Path("/proc/self/statm").read_text().split()[1]) * 4096
 
 

@@ -1,6 +1,8 @@
 """Runs the scenarios in a child process: on the stand-in here, and on a GPU from tests/gpu."""
 
-from tests.support import ROOT, run_python
+from pathlib import Path
+
+from tests.support import IS_WINDOWS, ROOT, compile_library, run_python
 
 _PATIENCE = 60
 
@@ -16,7 +18,7 @@ EXITS = {
     "a_callback_whose_context_died": "CUDA_ERROR_ILLEGAL_ADDRESS",
     "an_exit_function_that_needs_a_callback": "fired",
     "a_first_callback_during_exit": "",
-    "a_child_forked_during_a_callback": "0",
+    **({} if IS_WINDOWS else {"a_child_forked_during_a_callback": "0"}),
 }
 
 
@@ -30,13 +32,16 @@ def run_scenario(module, call, backend, seconds=0, *, first="", **libraries):
         import faulthandler, signal, warnings
         faulthandler.enable()
         faulthandler.dump_traceback_later({limit - 1})
-        signal.alarm({limit})  # this still works once Python has gone
+        if hasattr(signal, "alarm"):
+            signal.alarm({limit})  # this still works once Python has gone
         warnings.filterwarnings("ignore", ".*use of fork")
         {first}
         from tests.safety.scenarios import {module}
         {module}.{call}
     """
-    ended = run_python(code, backend, path=[ROOT], check=False, **libraries)
+    helper = Path(__file__).parent / "scenarios/after_python.c"
+    env = {"AFTER_PYTHON": compile_library(helper, release=None)} if IS_WINDOWS else {}
+    ended = run_python(code, backend, env=env, path=[ROOT], check=False, **libraries)
     assert (ended.returncode, ended.stderr) == (0, ""), ended.stderr
     return ended.stdout.strip()
 

@@ -2,7 +2,18 @@
 
 #include <stdlib.h>
 #include <string.h>
+
+/* Memory that faults once it is given back. */
+#ifdef _WIN32
+void *VirtualAlloc(void *address, size_t size, unsigned how, unsigned protection);
+int VirtualFree(void *address, size_t size, unsigned how);
+enum { MEM_COMMIT_AND_RESERVE = 0x3000, MEM_RELEASE = 0x8000, PAGE_READWRITE = 4 };
+#define map(size) VirtualAlloc(NULL, size, MEM_COMMIT_AND_RESERVE, PAGE_READWRITE)
+#define munmap(start, size) VirtualFree(start, 0, MEM_RELEASE)
+#else
 #include <sys/mman.h>
+#define map(size) mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+#endif
 
 static stage *house;
 
@@ -20,10 +31,7 @@ status close_stage(stage *s)
     return OK;
 }
 
-static void *pages(size_t size)
-{
-    return mmap(NULL, size + 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-}
+static void *pages(size_t size) { return map(size + 1); }
 
 stage *house_stage(void)
 {

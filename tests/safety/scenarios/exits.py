@@ -15,16 +15,21 @@ from cuweld import driver as cu
 
 from .steps import capture_host_function, load_add, start
 
-_libc = ctypes.CDLL(None)
+if sys.platform == "win32":
+    _library = ctypes.CDLL(os.environ["AFTER_PYTHON"])
+    _at_exit, _sleep = _library.after_python, _library.sleep_for
+else:
+    _library = ctypes.CDLL(None)
+    _at_exit, _sleep = _library["__cxa_atexit"], _library.usleep
 
 
 def after_python(address, argument):
     """Has C's exit call a function. The last to be given comes first."""
-    _libc["__cxa_atexit"](ctypes.c_void_p(address), ctypes.c_void_p(argument), None)
+    _at_exit(ctypes.c_void_p(address), ctypes.c_void_p(argument), None)
 
 
 def outlive_python(stream):
-    after_python(ctypes.cast(_libc.usleep, ctypes.c_void_p).value, 100_000)
+    after_python(ctypes.cast(_sleep, ctypes.c_void_p).value, 100_000)
     after_python(cu.address("cuStreamSynchronize"), stream)
 
 
