@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from tests.support import compile_library, run_python
+from tests.support.python_api import WITH_PYTHON
 
 OFTEN = range(8)
 SHAPE = (1, 1, 1, 32, 1, 1, 0, None)
@@ -145,7 +146,7 @@ def test_an_attribute_that_can_block_releases_the_gil(backend):
             print(cu.cuDeviceGetAttribute(attribute, 0))
     """
     # In a process of its own, since a callback that another test has left would change this.
-    result = run_python(program, backend, driver=compile_library(source, release=None))
+    result = run_python(program, backend, driver=compile_library(source, None, WITH_PYTHON))
     assert result.stdout.split() == ["0", "1" if backend == "native" else "0"]
 
 

@@ -1,6 +1,7 @@
 """A library calls its log callback under a lock, which any failing function takes."""
 
 from tests.support import compile_library, run_python
+from tests.support.python_api import WITH_PYTHON
 
 DRIVER = """
 #include <cuda.h>
@@ -66,6 +67,6 @@ PROGRAM = """
 
 
 def test_b1_getters_keep_the_gil_only_while_no_such_callback_exists(backend):
-    result = run_python(PROGRAM, backend, driver=compile_library(DRIVER))
+    result = run_python(PROGRAM, backend, driver=compile_library(DRIVER, flags=WITH_PYTHON))
     usually = "111" if backend == "native" else "000"
     assert result.stdout.split() == [usually, "000", usually]

@@ -39,9 +39,9 @@ class DuringShutdown:
     def __init__(self, function, argument):
         self.function, self.argument = function, argument
 
-    def __del__(self, sleep=time.sleep, write=os.write, is_finalizing=sys.is_finalizing):
+    def __del__(self, sleep=_sleep, write=os.write, is_finalizing=sys.is_finalizing):
         self.function(self.argument)
-        sleep(0.1)
+        sleep(100_000)  # on Windows, Python's own no longer works
         write(1, b"torn down" if is_finalizing() else b"too early")
 
 
