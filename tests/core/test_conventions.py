@@ -96,5 +96,13 @@ def test_a_struct_comes_back(api, backend, name):
         assert inspect.isbuiltin(make) == (size not in (1, 2, 4, 8) if IS_WINDOWS else size > 16)
 
 
+@pytest.mark.parametrize("name", STRUCTS)
+def test_raw_functions_pass_and_return_structs(api, name):
+    made = getattr(api.raw, f"make_{name}")(4, 3)
+    expected = sum((i + 1) * (4 + 3 * i) for i in range(len(STRUCTS[name])))
+    assert getattr(api.raw, f"first_{name}")(made, 0, 0) == expected
+    assert made.m0 == 4
+
+
 def test_a_call_that_is_made_again_gets_the_struct_as_it_was(api):
     assert api.count_up(api.bytes17(m0=200)) == list(range(200))

@@ -45,8 +45,7 @@ class Binding:
         return self.address()
 
     def _first_cffi_call(self, *arguments: object) -> Any:
-        address = self.address()
-        function = self.library.part("_ffi").ffi.cast(self._flat_type, address)
+        function = self.library.cffi_function(self._flat_type, self.address())
         setattr(self.lib, self.variant, function)
         return function(*arguments)
 

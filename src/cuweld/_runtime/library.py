@@ -174,6 +174,15 @@ class Library:
             return address
         raise SymbolNotFound(self._why_missing(name, per_thread))
 
+    def cffi_function(self, c_type: str, address: int) -> Callable[..., Any]:
+        ffi = self.part("_ffi").ffi
+        function: Callable[..., Any] = ffi.cast(c_type, address)
+        if os.name != "nt":
+            return function
+        from .windows import with_structs_by_pointer
+
+        return with_structs_by_pointer(ffi, function)
+
     def helper(self, symbol: str, result: str) -> Callable[[int], Any]:
         """A function of one integer or pointer, which need not be among those that are bound."""
         if (symbol, result) not in self._helpers:

@@ -52,7 +52,7 @@ def _raw_function(
     def function(*arguments: Any) -> Any:
         nonlocal resolved
         if resolved is None:
-            resolved = ffi.cast(c_type, library.address(name, per_thread))
+            resolved = library.cffi_function(c_type, library.address(name, per_thread))
         if not swaps:
             return resolved(*arguments)
         result = resolved(
