@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from .diagnostics import Location
+from .systems import System
 
-# Sizes on 64-bit Linux. Each of these types is aligned to its size.
+# Each of these types is aligned to its size. Windows' `long` goes by a name of its own.
 PRIMITIVE_SIZES = {
     "_Bool": 1,
     "char": 1,
@@ -18,6 +19,8 @@ PRIMITIVE_SIZES = {
     "unsigned short": 2,
     "int": 4,
     "unsigned int": 4,
+    "long32": 4,
+    "unsigned long32": 4,
     "long": 8,
     "unsigned long": 8,
     "long long": 8,
@@ -32,6 +35,12 @@ POINTER_SIZE = 8
 class Primitive:
     name: str  # "void", or a key of PRIMITIVE_SIZES
     const: bool = False
+
+
+def primitive_of(name: str, system: System) -> Primitive:
+    """The type that C spells so there."""
+    is_narrow = system is System.WINDOWS and name in ("long", "unsigned long")
+    return Primitive(f"{name}32" if is_narrow else name)
 
 
 @dataclass(frozen=True)
@@ -189,3 +198,4 @@ class Declarations:
     initializers: Mapping[str, tuple[int | float, ...]] = field(default_factory=dict)
     variables: Mapping[str, Variable] = field(default_factory=dict)
     overridden: frozenset[str] = frozenset()  # enum members whose names macros give other meanings
+    system: System = System.LINUX

@@ -8,8 +8,9 @@ import shlex
 import sys
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
+from .._loading.dlls import has_dll
 from .._loading.products import product_of, split_soname
 from .diagnostics import Diagnostic, GenerationError, Location
 from .parallel import run_all
@@ -115,7 +116,13 @@ class Planner:
             _check_majors(job)
         package = out and out / job.module
         load = tuple(_placed(name, folder, package) for name in job.spec.library.load)
-        spec = replace(spec, library=replace(library, load=load))
+        windows = library.windows
+        if isinstance(windows, tuple):
+            windows = tuple(_placed(name.replace("\\", "/"), folder, package) for name in windows)
+        elif windows and not all(has_dll(with_major(name, job.release)) for name in load):
+            message = f'the DLL of {" or ".join(load)} is not known: write `windows = "NAME.dll"`'
+            raise GenerationError(Diagnostic(message, library.locate("windows")))
+        spec = replace(spec, library=replace(library, load=load, windows=windows))
         return replace(job, spec=spec, include=(*job.include, folder))
 
     def _job(self, spec: Spec, cuda: str | None, command: str, wheels: Sequence[Path] = ()) -> Job:
@@ -218,10 +225,10 @@ def _check_majors(job: Job) -> None:
 
 def _placed(name: str, spec_folder: Path, package: Path | None) -> str:
     """A relative path in a spec starts at the spec, and in a package at the package."""
-    if "/" not in name or os.path.isabs(name):
+    if "/" not in name or PureWindowsPath(name).anchor:  # as an absolute path of either system has
         return name
     path = os.path.normpath(spec_folder.resolve() / name)
-    return os.path.join(".", os.path.relpath(path, package.resolve())) if package else path
+    return f"./{Path(os.path.relpath(path, package.resolve())).as_posix()}" if package else path
 
 
 def _has(include: Sequence[Path], header: str) -> bool:

@@ -25,6 +25,7 @@ from .jobs import Job, Planner
 from .parse.preprocess import Preprocessor
 from .pipeline import blaming, build, read_history
 from .releases.cache import cache_folder
+from .spec.forms import systems_of
 
 StrPath: TypeAlias = str | os.PathLike[str]
 
@@ -77,7 +78,8 @@ def _key(job: Job) -> str:
     library = job.spec.library
     with blaming(job.spec, "headers"):
         texts = [
-            Preprocessor(library.headers, job.include, defines).run()
+            Preprocessor(library.headers, job.include, defines, system).run()
+            for system in systems_of(job.spec)
             for defines in dict.fromkeys([library.defines, library.defines + library.reveal])
         ]
     said = (_own_digest(), job, texts, read_history(job.spec, job.include))

@@ -13,6 +13,7 @@ from typing import ClassVar, Literal, TypeAlias
 
 from .declarations import Declarations, Prototype, Tagged
 from .diagnostics import Diagnostic
+from .systems import System
 
 # A constant; a parameter or field, with dots for a nested one; another function's answer; or a
 # sign of the run time's sizes.py and its operands.
@@ -871,6 +872,7 @@ class RuleMatch:
 class Module:
     name: str
     library: str  # the name without the major version
+    system: System
     sonames: tuple[str, ...]
     release: str | None
     status: Status | None
@@ -894,4 +896,4 @@ class Module:
     opaque_tags: tuple[Tagged, ...]  # the structs among them that are never defined
     rule_matches: tuple[RuleMatch, ...]
     notes: tuple[Diagnostic, ...]
-    absent: tuple[Diagnostic, ...]  # what a spec for many releases names, and this one lacks
+    absent: tuple[Diagnostic, ...]  # what a spec for many releases or systems names in vain

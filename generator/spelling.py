@@ -27,7 +27,9 @@ def spell(ctype: CType, name: str = "", *, parameter_names: bool = False) -> str
     """A declaration of `name`, or with no name the type alone."""
     const = "const " if ctype.const else ""
     match ctype:
-        case Primitive(base) | Named(base) | Unsupported(base):
+        case Primitive(base):
+            return f"{const}{base.removesuffix('32')} {name}".rstrip()
+        case Named(base) | Unsupported(base):
             return f"{const}{base} {name}".rstrip()
         case Tagged(keyword, tag):
             return f"{const}{keyword} {tag} {name}".rstrip()

@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
+OVERLAY = "_windows"  # the folder of what differs on Windows
 _TABLE = "_library.py"
 # Those that every package with a table has. A name that is given up moves to `_SOMETIMES`.
 _ALWAYS = (
@@ -25,13 +26,22 @@ def last_written(folder: Path) -> set[str] | None:
     """None if the package has no table to say."""
     if not has_banner(folder / _TABLE):
         return None
+    names = _named_by_table(folder)
+    if has_banner(folder / OVERLAY / _TABLE):
+        # It holds only what differs, so a file of another name there could be the user's.
+        overlaid = (f"{OVERLAY}/{name}" for name in _named_by_table(folder / OVERLAY))
+        names.update(name for name in overlaid if has_banner(folder / name))
+    return {name for name in names if is_plain_file(folder, name)}
+
+
+def _named_by_table(folder: Path) -> set[str]:
     topics = _TOPIC.findall((folder / _TABLE).read_text("utf-8", "replace"))
     names = {*_ALWAYS, *(name for name in _SOMETIMES if has_banner(folder / name))}
     parts = ("_wrappers",) if "_native.c" in names else ("_wrappers", "_plans")
     names |= {f"{part}/{topic}.py" for part in parts for topic in topics}
     if "_native.c" in names:
         names.add("_native.abi3.so")  # which `--build` made of it
-    return {name for name in names if is_plain_file(folder, name)}
+    return names
 
 
 def is_plain_file(folder: Path, name: str) -> bool:

@@ -4,6 +4,8 @@
 
 from cuweld import _abi2 as _abi
 
-from ._library import LIBRARY as _LIBRARY
+_abi.choose_form(globals())
+
+from ._library import LIBRARY as _LIBRARY  # noqa: E402
 
 _abi.export(globals(), _LIBRARY)

@@ -60,6 +60,7 @@ def bind(
     module = Module(
         name=_with_major(spec, library.name, release),
         library=library.stem,
+        system=public.system,
         sonames=tuple(_with_major(spec, soname, release) for soname in library.load),
         release=release,
         status=status,

@@ -19,6 +19,7 @@ from ..declarations import (
     Prototype,
     Record,
     Tagged,
+    primitive_of,
 )
 from ..diagnostics import nearest
 from ..parse import record_of, resolve
@@ -130,7 +131,7 @@ class Headers:
 
     def is_primitive(self, ctype: CType | None, *names: str) -> bool:
         resolved = None if ctype is None else self.resolve(ctype)
-        return isinstance(resolved, Primitive) and resolved.name in names
+        return isinstance(resolved, Primitive) and resolved.name.removesuffix("32") in names
 
     def is_function(self, ctype: CType | None) -> bool:
         return ctype is not None and isinstance(self.resolve(ctype), Prototype)
@@ -139,7 +140,7 @@ class Headers:
         """A type by its primitive name, typedef or tag."""
         name = self.public.renames.get(name, name)
         if name in PRIMITIVE_SIZES:
-            return Primitive(name)
+            return primitive_of(name, self.public.system)
         if name in self.all.typedefs:
             return Named(name)
         if name in self.all.records:

@@ -22,6 +22,7 @@ class Report:
     def __init__(self, spec: Spec, *, strict: bool) -> None:
         self.strict = strict
         self.many_releases = spec.library.many_releases
+        self._may_lack_things = self.many_releases or bool(spec.library.windows)
         self._inherited = spec.inherited
         self._misshapen = {problem.location for problem in spec.problems}
         # Dictionaries keep the order and drop repeats, as from a function's several variants.
@@ -49,7 +50,7 @@ class Report:
         """The spec names something that the header lacks."""
         if location is not None and location.file in self._inherited.files:
             return
-        if self.many_releases:
+        if self._may_lack_things:
             self.absences[Diagnostic(message, location)] = None
         else:
             self.error(message, location)

@@ -99,6 +99,11 @@ def _bind(scope: Scope, ctype: CType, choice: Choice | None) -> Result:
 
 
 def _raises(scope: Scope, value: ValueType, unless: int | None = None) -> Raises:
+    if value.form == "enum" and value.number == "I32":
+        # Only a failure shows the sign. Unsigned, as on Linux, one plan serves both systems.
+        members = scope.types.enums[value.classes[0]].members
+        if all(number >= 0 for _, number in members):
+            value = replace(value, number="U32")
     if value.form != "struct":
         return Raises(value, unless)
     assert scope.status is not None

@@ -45,7 +45,7 @@ def _environment() -> Environment:
     return environment
 
 
-def emit(module: Module, command: str) -> dict[str, str]:
+def emit(module: Module, command: str, *, has_overlay: bool = False) -> dict[str, str]:
     """Each file's text, by its path in the package."""
     checked = [function for function in module.functions if function.plan]
     topics: dict[str, list[Function]] = defaultdict(list)
@@ -63,7 +63,7 @@ def emit(module: Module, command: str) -> dict[str, str]:
         found = _environment().get_template(template.replace("/", "") + ".j2")
         return found.render(module=module, **shared, **context)
 
-    files = {path: render(path) for path in _WHOLE_PACKAGE}
+    files = {path: render(path, has_overlay=has_overlay) for path in _WHOLE_PACKAGE}
     if module.rule_matches:
         files["rules.txt"] = render("rules.txt")
     files["_ffi.py"] = render("_ffi.py", code=ffi_module(module))

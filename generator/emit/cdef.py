@@ -104,6 +104,10 @@ def _enum(enum: Enum, types: Declarations) -> str:
         return unused(member, {*others, *types.typedefs})
 
     members = ", ".join(f"{spelled(name)} = {value}" for name, value in enum.members)
+    if enum.base.name == "int" and all(value >= 0 for _, value in enum.members):
+        members += (
+            f", cuweld_signed_{enum.name} = -1"  # or cffi would make it unsigned, as gcc does
+        )
     return f"enum {enum.name} {{ {members} }};"
 
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ..declarations import Declarations
+from ..systems import HOST, System
 from .assembly import redirect
 from .closure import close
 from .macros import read_macros
@@ -24,18 +26,19 @@ def read_headers(
     defines: Sequence[str] = (),
     *,
     variables: bool = False,
+    system: System = HOST,
 ) -> Declarations:
     """Read `headers`: absolute paths, or names to find in `include`, then in system folders.
 
     Of what libc declares, only the types that those headers use are kept. `variables` are
     skipped unless asked for, since they would keep more.
     """
-    preprocessor = Preprocessor(headers, include, defines)
-    source = Source(preprocessor.run(), headers)
+    preprocessor = Preprocessor(headers, include, defines, system)
+    source = Source(preprocessor.run(), headers, system)
     scope = Scope(source.target, wants_variables=variables)
     reader = Reader(scope)
     for statement in split_statements(source.lines):
         reader.read(statement)
     redirect(scope)
     read_macros(source.macros, preprocessor, scope)
-    return close(scope)
+    return replace(close(scope), system=system)

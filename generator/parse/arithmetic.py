@@ -14,7 +14,7 @@ from .primitives import is_unsigned
 from .source import Target
 
 FLOATS = ("double", "float")
-_RANKS = ("int", "long", "long long")
+_RANKS = ("int", "long32", "long", "long long")
 _Operator = Callable[[Any, Any], Any]
 _COMPARISONS: dict[str, _Operator] = {
     "<": operator.lt,

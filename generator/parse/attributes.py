@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from ..systems import System
 from .limits import Unreadable
 from .statements import Attribute, Statement
 from .tokens import TAG_KEYWORDS
@@ -14,11 +15,15 @@ LAYOUT = frozenset({"aligned", "packed", "mode", "vector_size"})
 _MEANINGFUL = LAYOUT | {"asm", "deprecated"}
 # Each changes a layout, a symbol or the way of calling, in a way that we do not follow.
 _UNSUPPORTED = frozenset(
-    {"ms_abi", "ms_struct", "scalar_storage_order", "copy", "overloadable", "weakref"}
+    {"scalar_storage_order", "copy", "overloadable", "weakref"}
     | {"vectorcall", "regcall", "swiftcall", "preserve_none", "aarch64_vector_pcs"}
     | {"ext_vector_type", "neon_vector_type", "neon_polyvector_type", "matrix_type"}
     | {"address_space", "pass_object_size", "randomize_layout", "hardbool"}
 )
+_UNSUPPORTED_ON = {
+    System.LINUX: _UNSUPPORTED | {"ms_abi", "ms_struct"},
+    System.WINDOWS: _UNSUPPORTED | {"sysv_abi", "gcc_struct", "thread"},
+}
 _EVERY_DECLARATOR = -1
 
 
@@ -33,17 +38,20 @@ class _Place:
 
 
 class Attributes:
-    def __init__(self, statement: Statement) -> None:
+    def __init__(self, statement: Statement, system: System) -> None:
         self._tokens = statement.tokens
         self._of_bodies: dict[int, list[Attribute]] = defaultdict(list)
         self._of_declarators: dict[tuple[int, int], list[Attribute]] = defaultdict(list)
         self._places: list[tuple[int, int]] = []  # each token's declaration and declarator
         self._problem: str | None = None
+        self.declspec_bodies: set[int] = set()  # the braces of those with `__declspec(align)`
         pending = defaultdict(list)
         for attribute in statement.attributes:
             name = attribute.name.strip("[]")
-            if name in _UNSUPPORTED or (name in LAYOUT and name != attribute.name):
+            if name in _UNSUPPORTED_ON[system] or (name in LAYOUT and name != attribute.name):
                 self._problem = f"the attribute {attribute.name} is not supported"
+            elif name == "align" and system is System.WINDOWS:
+                pending[attribute.position].append(self._from_declspec(attribute))
             elif attribute.name in _MEANINGFUL:
                 pending[attribute.position].append(attribute)
         if pending:
@@ -62,6 +70,17 @@ class Attributes:
         start, declarator = self._places[token]
         shared = self._of_declarators.get((start, _EVERY_DECLARATOR), ())
         return [*self._of_declarators.get((start, declarator), ()), *shared]
+
+    def _from_declspec(self, attribute: Attribute) -> Attribute:
+        """Only MSVC obeys it. It means `aligned` after a tag's keyword, or before a plain field."""
+        before, after = self._tokens[: attribute.position], self._tokens[attribute.position :]
+        if before[-1:] and before[-1] in TAG_KEYWORDS and "{" in after[:2]:
+            self.declspec_bodies.add(attribute.position + after.index("{"))
+        elif (
+            before.count("{") == before.count("}") or before[-1] == "}" or after[0] in TAG_KEYWORDS
+        ):
+            self._problem = "__declspec(align) is not supported in this place"
+        return replace(attribute, name="aligned")
 
     def _assign(self, pending: dict[int, list[Attribute]]) -> None:
         stack = [_Place(-1, 0)]

@@ -101,7 +101,7 @@ class TypeReader:
     def _simple(self, words: Sequence[str]) -> CType:
         name = words[0]
         if len(words) > 1 or name not in self._scope.type_names:
-            return from_keywords(words)
+            return from_keywords(words, self._scope.target)
         self._scope.require(("name", name))
         return Named(name) if name in self._scope.typedefs else self._scope.builtins[name]
 

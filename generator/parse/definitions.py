@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from pycparser import c_ast
 
@@ -11,12 +12,13 @@ from . import limits
 from .arithmetic import promoted
 from .attributes import LAYOUT, Attributes
 from .declarators import TypeReader, has_body, name_node, tag_use
-from .layout import Member, lay_out
+from .layout import Demands, Member, lay_out
 from .limits import Unreadable
 from .primitives import integer_of, is_integer, with_mode
-from .scope import Scope, resolve, size_and_align
+from .scope import Scope, record_of, resolve, size_and_align
 from .statements import Attribute, Statement
 from .syntax import Node, position
+from .windows_layout import demands_of, lay_out_for_windows, record_demands
 
 
 def _fits(low: int, high: int, size: int, unsigned: bool) -> bool:
@@ -33,7 +35,7 @@ class Definitions:
         self._scope = scope
         self._statement = statement
         self._defined: dict[int, Tagged] = {}  # by brace: `struct {...} a, b` has one body
-        self.attributes = Attributes(statement)
+        self.attributes = Attributes(statement, scope.target.system)
         self.types = TypeReader(scope, self.define)
 
     def define(self, node: Node, name: str) -> Tagged:
@@ -58,14 +60,14 @@ class Definitions:
         attributes = self.attributes.of_body(brace)
         members = list(self._members(node, name, _is_packed(attributes)))
         union = isinstance(node, c_ast.Union)
-        fields, size, align = lay_out(
-            members,
-            union=union,
-            pack=self._statement.packs[brace],
-            requested=self.types.type_alignment(attributes) or 0,
-            target=self._scope.target,
-        )
+        target, requested = self._scope.target, self.types.type_alignment(attributes) or 0
+        place = lay_out_for_windows if target.windows else partial(lay_out, target=target)
+        pack = self._statement.packs[brace]
+        fields, size, align = place(members, union=union, pack=pack, requested=requested)
         self._check(fields, size)
+        if target.windows:
+            own, is_declspec = align if requested else 0, brace in self.attributes.declspec_bodies
+            self._scope.demands[name] = record_demands(members, own, is_declspec)
         self._scope.depths["tag", name] = self.types.checked_depth(*(f.type for f in fields))
         line = self._statement.lines[position(node)]
         return Record(
@@ -95,14 +97,16 @@ class Definitions:
         for field in fields:
             if field.name:
                 yield field.name
-            elif isinstance(field.type, Tagged):
-                yield from self._field_names(self._scope.records[field.type.tag].fields)
+            elif nested := record_of(field.type, self._scope.view):
+                yield from self._field_names(nested.fields)
 
     def _members(self, record: Node, parent: str, packed: bool) -> Iterator[Member]:
         anonymous = 0
         for node in record.decls:
             if node.name or node.bitsize is not None:
                 yield self._member(node, f"{parent}_{node.name or 'padding'}", packed)
+            elif self._scope.target.windows and self._names_a_record(node.type):
+                raise Unreadable("a struct with a name, as an anonymous member, is not supported")
             elif not has_body(node.type):
                 continue  # it declares nothing
             elif isinstance(node.type, c_ast.Enum) or node.type.name:
@@ -110,6 +114,12 @@ class Definitions:
             else:
                 yield self._member(node, f"{parent}_anon{anonymous}", packed)
                 anonymous += 1
+
+    def _names_a_record(self, node: Node) -> bool:
+        """Alone in a struct, that declares nothing on Linux, and a member on Windows."""
+        if isinstance(node, c_ast.IdentifierType):
+            return node.names[0] in self._scope.type_names
+        return not isinstance(node, c_ast.Enum) and bool(node.name)
 
     def define_alone(self, node: Node) -> None:
         """Read a body that no declarator follows."""
@@ -134,6 +144,7 @@ class Definitions:
             width=None if node.bitsize is None else self._width(node, ctype, size, align),
             requested=max(requests, default=0),
             packed=packed or _is_packed(attributes),
+            demands=demands_of(ctype, self._scope) if self._scope.target.windows else Demands(),
         )
 
     def _width(self, node: Node, ctype: CType, size: int, align: int) -> int:
@@ -201,7 +212,13 @@ class Definitions:
                 sizes = [size_and_align(changed, self._scope.view)[0]]
             elif attribute.name in ("aligned", "vector_size"):
                 raise Unreadable(f"compilers differ over the attribute {attribute.name} on an enum")
+        target = self._scope.target
+        if target.windows:
+            # To MSVC every enum is an int. A larger member has the same bits, and keeps its value.
+            if sizes != [4, 8] or not _fits(low, high, 4, unsigned):
+                raise Unreadable("Windows' compilers differ over an enum that is not 32 bits wide")
+            return integer_of(4, not _fits(low, high, 4, False), target)
         for size in sizes:
             if size <= 8 and _fits(low, high, size, unsigned):
-                return integer_of(size, unsigned)
+                return integer_of(size, unsigned, target)
         raise Unreadable("no integer type of the enum's size holds all its values")

@@ -10,10 +10,9 @@ from ..declarations import Array, CType, Field, Pointer, Primitive, Tagged
 from . import literals
 from .arithmetic import FLOATS, Arithmetic, Number
 from .limits import Unreadable
+from .primitives import integer_of
 from .scope import Scope, resolve, size_and_align
 from .syntax import Node
-
-_SIZE_T = "unsigned long"
 
 
 class Evaluator:
@@ -21,6 +20,7 @@ class Evaluator:
         self._scope = scope
         self._read_type = read_type
         self._arithmetic = Arithmetic(scope.target)
+        self._size_t = integer_of(8, True, scope.target).name
 
     def constant(self, node: Node) -> tuple[int | float, str]:
         """An arithmetic expression's value and type."""
@@ -67,7 +67,7 @@ class Evaluator:
                 return self._cast(node)
             case c_ast.FuncCall(name=c_ast.ID(name="offsetof")):
                 record, member = node.args.exprs
-                return Number(self._member(self._read_type(record), member)[1], _SIZE_T)
+                return Number(self._member(self._read_type(record), member)[1], self._size_t)
             case c_ast.FuncCall(name=c_ast.ID()):
                 raise Unreadable(f"it calls {node.name.name}, so it is not a constant")
         raise Unreadable("it is not a constant expression")
@@ -81,7 +81,7 @@ class Evaluator:
             name = "char" if len(characters) == 1 else "int"
             return Number(self._arithmetic.convert(int.from_bytes(characters), name).value, "int")
         if node.type.endswith("int"):
-            return Number(*literals.integer(text))
+            return Number(*literals.integer(text, self._scope.target.system))
         return self._arithmetic.convert(*literals.floating(text))
 
     def _binary(self, node: Node) -> Number:
@@ -112,7 +112,7 @@ class Evaluator:
         if isinstance(array := resolve(ctype, self._scope.view), Array) and array.length is None:
             raise Unreadable("it measures an array that has no length")
         size, align = size_and_align(ctype, self._scope.view)
-        return Number(size if node.op == "sizeof" else align, _SIZE_T)
+        return Number(size if node.op == "sizeof" else align, self._size_t)
 
     def type_of(self, node: Node) -> CType:
         """The type of an operand of sizeof or typeof."""

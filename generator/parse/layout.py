@@ -3,9 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..declarations import CType, Field
 from .source import Target
+
+
+class Demands(NamedTuple):
+    """The most alignment that is asked for anywhere in a type. MSVC lets no packing lower it."""
+
+    by_any: int = 0
+    by_declspec: int = 0  # which only MSVC reads, so its way is meant
 
 
 @dataclass(frozen=True)
@@ -17,9 +25,10 @@ class Member:
     width: int | None  # of a bit-field
     requested: int  # the alignment that an attribute or `_Alignas` asks for, or 0
     packed: bool
+    demands: Demands
 
 
-def _round_up(value: int, step: int) -> int:
+def round_up(value: int, step: int) -> int:
     return -(-value // step) * step
 
 
@@ -31,14 +40,14 @@ def _place(member: Member, free: int, pack: int, target: Target) -> tuple[int, i
 
     if member.width is None:
         align = capped(max(1 if member.packed else member.align, member.requested))
-        return _round_up(free, 8 * align), align
+        return round_up(free, 8 * align), align
     if member.width == 0:  # no packing applies to it
         align = max(member.align, member.requested)
-        return _round_up(free, 8 * align), align if target.arm else 1
-    start = _round_up(free, 8 * capped(member.requested)) if member.requested else free
+        return round_up(free, 8 * align), align if target.arm else 1
+    start = round_up(free, 8 * capped(member.requested)) if member.requested else free
     unit = 8 * member.size
     if not member.packed and not pack and start % unit + member.width > unit:
-        start = _round_up(start, unit)
+        start = round_up(start, unit)
     align = capped(max(1 if member.packed and not pack else member.align, member.requested))
     return start, align if member.name or target.arm else 1
 
@@ -57,4 +66,4 @@ def lay_out(
             fields.append(Field(member.name, member.type, start // 8))
         elif member.name:
             fields.append(Field(member.name, member.type, start // 8, (start % 8, member.width)))
-    return tuple(fields), _round_up(end, 8 * record_align) // 8, record_align
+    return tuple(fields), round_up(end, 8 * record_align) // 8, record_align

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import re
 
+from ..declarations import PRIMITIVE_SIZES, primitive_of
+from ..systems import System
 from .limits import Unreadable
 
 _ESCAPE = re.compile(rb"\\([0-7]{1,3}|x[0-9a-fA-F]+|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)", re.DOTALL)
 _CONTROLS = dict(zip(b"abefnrtv", b"\a\b\x1b\f\n\r\t\v", strict=True))
 _INTEGER = re.compile(r"(0x[0-9a-f]+|0b[01]+|0[0-7]*|[1-9][0-9]{0,19})(u?l{0,2}|l{1,2}u)")
 _FLOAT = re.compile(r"(0x[0-9a-f.]+p[-+]?\d+|[\d.]+(?:e[-+]?\d+)?)(f?)")
-_INTEGER_TYPES = (("int", 32), ("long", 64), ("long long", 64))
+_INTEGER_TYPES = ("int", "long", "long long")
 
 
 def _escaped(match: re.Match[bytes]) -> bytes:
@@ -38,12 +40,14 @@ def quoted_bytes(literal: str) -> bytes:
     return unescape(literal[1:-1])
 
 
-def integer(literal: str) -> tuple[int, str]:
+def integer(literal: str, system: System) -> tuple[int, str]:
     """A literal's value, and the first type that its base and suffix allow and that holds it."""
     if match := _INTEGER.fullmatch(literal.lower()):
         digits, suffix = match.groups()
         value = int(digits, 8 if digits.isdigit() and digits[0] == "0" else 0)
-        for name, bits in _INTEGER_TYPES[suffix.count("l") :]:
+        for spelling in _INTEGER_TYPES[suffix.count("l") :]:
+            name = primitive_of(spelling, system).name
+            bits = 8 * PRIMITIVE_SIZES[name]
             if "u" not in suffix and value < 1 << (bits - 1):
                 return value, name
             if ("u" in suffix or digits[0] == "0") and value < 1 << bits:

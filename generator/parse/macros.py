@@ -68,7 +68,7 @@ def _bare(tokens: list[str]) -> list[str]:
 
 def _value(tokens: list[str], scope: Scope) -> tuple[int | float | str, CType | None]:
     if len(tokens) == 1 and tokens[0].isascii() and tokens[0].isdigit():
-        return literals.integer(tokens[0])[0], None  # most macros; it spares the parser
+        return literals.integer(tokens[0], scope.target.system)[0], None  # spares the parser
     if tokens and all(map(is_string, tokens)):
         try:
             return b"".join(map(literals.quoted_bytes, tokens)).decode(), None

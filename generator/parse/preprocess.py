@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import functools
 import os
 import re
 import shutil
@@ -13,7 +14,8 @@ from pathlib import Path
 
 from ..diagnostics import Diagnostic, GenerationError, Location
 from ..host import kill_with_children, split_command, start_limited
-from . import limits
+from ..systems import HOST, System
+from . import foreign, limits
 from .source import files_named_in
 from .stand_ins import write_stand_ins
 
@@ -32,11 +34,15 @@ _SAMPLE_BYTES = 4096
 _END = "__cuweld_end__"
 
 
-def find_compiler() -> list[str]:
+def _command_in(variable: str) -> list[str]:
     try:
-        chosen = split_command(os.environ.get("CC", ""))
+        return split_command(os.environ.get(variable, ""))
     except ValueError as error:
-        raise GenerationError(f"the CC variable is not a command: {error}") from None
+        raise GenerationError(f"the {variable} variable is not a command: {error}") from None
+
+
+def find_compiler() -> list[str]:
+    chosen = _command_in("CC")
     # A CC that does not exist is a way to ask for no core, so the search goes on.
     for command in (chosen, *([name] for name in _COMPILERS)):
         if command and shutil.which(command[0]):
@@ -45,6 +51,25 @@ def find_compiler() -> list[str]:
         f"reading headers needs a C preprocessor, and none of {', '.join(_COMPILERS)} is on PATH; "
         "install gcc (`apt install gcc`, `dnf install gcc`) or name a compiler in CC"
     )
+
+
+def _own_compiler(system: System) -> list[str] | None:
+    """A compiler for that system, which has its real headers."""
+    if named := _command_in(variable := f"CC_{system.name}"):
+        if not shutil.which(named[0]):
+            raise GenerationError(f"{variable} names {named[0]}, which is not a program")
+        return named
+    if system is not HOST:
+        return None
+    compiler = find_compiler()
+    return compiler if system is System.LINUX or _is_mingw(*compiler) else None
+
+
+@functools.cache
+def _is_mingw(*compiler: str) -> bool:
+    """A clang for Windows may instead speak MSVC's dialect, which is not read."""
+    machine = subprocess.run([*compiler, "-dumpmachine"], capture_output=True).stdout
+    return machine.strip().endswith((b"mingw32", b"windows-gnu"))
 
 
 def include_line(header: str) -> str:
@@ -57,7 +82,7 @@ def include_line(header: str) -> str:
 
 
 def _read_text(path: Path) -> str:
-    return path.read_bytes().decode("utf-8", "surrogateescape")
+    return path.read_bytes().decode("utf-8", "surrogateescape").replace(os.linesep, "\n")
 
 
 def _is_c_text(file: str) -> bool:
@@ -79,14 +104,23 @@ def _refuse_unreadable(files: Iterable[str]) -> None:
 
 class Preprocessor:
     def __init__(
-        self, headers: Sequence[str], include: Sequence[Path], defines: Sequence[str]
+        self,
+        headers: Sequence[str],
+        include: Sequence[Path],
+        defines: Sequence[str],
+        system: System = HOST,
     ) -> None:
         for define in defines:
             if not _DEFINE.fullmatch(define):
                 raise GenerationError(f'{define!r} is not a macro: write "NAME" or "NAME=value"')
         self._include = [os.path.abspath(folder) for folder in include]
         self._program = "".join(map(include_line, headers))
-        self._command = [*find_compiler(), "-E", "-x", "c", "-std=gnu11", "-w"]
+        own = _own_compiler(system)
+        self._foreign = None if own else system
+        self._command = own or [*find_compiler(), *foreign.options_for(system)]
+        self._command += ["-E", "-x", "c", "-std=gnu11", "-w"]
+        if system is System.WINDOWS:
+            self._command.append("-D__pragma(x)=_Pragma(#x)")  # MSVC's, as in `#ifdef _WIN32`
         self._command += [f"-I{folder}" for folder in self._include]
         self._command += [f"-D{define}" for define in defines]
 
@@ -112,10 +146,13 @@ class Preprocessor:
         with tempfile.TemporaryDirectory(prefix="cuweld-") as scratch:
             folder = Path(scratch, "include")
             folder.mkdir()
-            write_stand_ins(folder)
+            if self._foreign:
+                foreign.write_headers(folder, self._foreign)
+            else:
+                write_stand_ins(folder)
             source, output, errors = (Path(scratch, name) for name in ("in", "out", "errors"))
             source.write_bytes(os.fsencode(program))
-            command = [*self._command, option, "-idirafter", str(folder), "-"]
+            command = [*self._command, option, "-idirafter", folder.as_posix(), "-"]
             status = run_limited(command, source, output, errors)
             if output.stat().st_size > limits.PREPROCESSED_BYTES:
                 raise GenerationError(
@@ -123,7 +160,7 @@ class Preprocessor:
                     f"{limits.PREPROCESSED_BYTES >> 20} MiB; look for a macro that multiplies, "
                     "or read fewer headers"
                 )
-            complaints = errors.read_bytes().decode("utf-8", "replace")
+            complaints = errors.read_text("utf-8", "replace")
             if re.search(r"out of memory|memory exhausted|bad_alloc", complaints):
                 raise GenerationError(
                     f"the preprocessor needs more than the limit of "
@@ -131,7 +168,11 @@ class Preprocessor:
                     "look for a macro that multiplies"
                 )
             # The same headers must give the same text, which keys the cache of `cuweld.load`.
-            return status, _read_text(output).replace(scratch, "/cuweld"), complaints
+            return (
+                status,
+                _read_text(output).replace(Path(scratch).as_posix(), "/cuweld"),
+                complaints,
+            )
 
     def _explain(self, status: int, complaints: str) -> list[Diagnostic]:
         problems: dict[Diagnostic, None] = {}
@@ -149,6 +190,12 @@ class Preprocessor:
     def _not_found(self, header: str) -> str:
         if os.path.isabs(header):
             return f"the header {header} does not exist"
+        if system := self._foreign:
+            return (
+                f"the header {header} is not in {', '.join(self._include)}. Name its folder with "
+                f"--include, since this machine's own hold no headers for {system}. If it is one "
+                f"of {system}'s own, name a gcc for {system} in CC_{system.name}"
+            )
         places = ", ".join(self._include) + " or " if self._include else ""
         return (
             f"the header {header} is not in {places}the system's folders; "

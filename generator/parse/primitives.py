@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..declarations import PRIMITIVE_SIZES, CType, Primitive, Unsupported
+from ..declarations import PRIMITIVE_SIZES, CType, Primitive, Unsupported, primitive_of
 from .limits import Unreadable
 from .source import Target
 
@@ -14,7 +14,8 @@ _FLOAT_MODES = {"SF": "float", "DF": "double"}
 
 
 def _spellings() -> dict[tuple[str, ...], CType]:
-    table: dict[str, CType] = {name: Primitive(name) for name in ("void", *PRIMITIVE_SIZES)}
+    names = ("void", *(name for name in PRIMITIVE_SIZES if not name.endswith("32")))
+    table: dict[str, CType] = {name: Primitive(name) for name in names}
     table |= {"signed": Primitive("int"), "unsigned": Primitive("unsigned int")}
     table["signed int"] = Primitive("int")
     for name in ("short", "long", "long long"):
@@ -31,11 +32,14 @@ def _spellings() -> dict[tuple[str, ...], CType]:
 _SPELLINGS = _spellings()
 
 
-def from_keywords(words: Sequence[str]) -> CType:
+def from_keywords(words: Sequence[str], target: Target) -> CType:
     try:
-        return _SPELLINGS[tuple(sorted(words))]
+        ctype = _SPELLINGS[tuple(sorted(words))]
     except KeyError:
         raise Unreadable(f"`{' '.join(words)}` is not a supported type") from None
+    if target.windows and "long" in words and "double" in words:
+        raise Unreadable("Windows' compilers differ over long double")
+    return primitive_of(ctype.name, target.system) if isinstance(ctype, Primitive) else ctype
 
 
 def builtin_types(target: Target) -> dict[str, CType]:
@@ -48,7 +52,9 @@ def builtin_types(target: Target) -> dict[str, CType]:
         "_Float32": Primitive("float"),
         "_Float32x": Primitive("double"),
         "_Float64": Primitive("double"),
-        "__builtin_va_list": Unsupported("va_list", 32 if target.arm else 24, 8),
+        "__builtin_va_list": Unsupported(
+            "va_list", 8 if target.windows else 32 if target.arm else 24, 8
+        ),
     }
 
 
@@ -60,9 +66,9 @@ def is_unsigned(name: str, target: Target) -> bool:
     return name.startswith(("unsigned", "_Bool")) or (name == "char" and target.unsigned_char)
 
 
-def integer_of(size: int, unsigned: bool) -> Primitive:
+def integer_of(size: int, unsigned: bool, target: Target) -> Primitive:
     sign = "unsigned " if unsigned else "signed " if size == 1 else ""
-    return Primitive(sign + _INTEGERS[size])
+    return Primitive(sign + ("long long" if size == 8 and target.windows else _INTEGERS[size]))
 
 
 def with_mode(ctype: CType, arguments: Sequence[str], target: Target) -> CType:
@@ -72,8 +78,8 @@ def with_mode(ctype: CType, arguments: Sequence[str], target: Target) -> CType:
         if is_integer(ctype) and mode in _MODE_SIZES:
             size, unsigned = _MODE_SIZES[mode], is_unsigned(ctype.name, target)
             if size in _INTEGERS:
-                return integer_of(size, unsigned)
-            return from_keywords(["unsigned"] * unsigned + ["__int128"])
+                return integer_of(size, unsigned, target)
+            return from_keywords(["unsigned"] * unsigned + ["__int128"], target)
         if ctype.name in _FLOAT_MODES.values() and mode in _FLOAT_MODES:
             return Primitive(_FLOAT_MODES[mode])
     raise Unreadable(f"the attribute mode({mode}) is not supported on this type")

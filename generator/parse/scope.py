@@ -24,6 +24,7 @@ from ..declarations import (
     Unsupported,
     Variable,
 )
+from .layout import Demands
 from .limits import Unreadable
 from .primitives import builtin_types
 from .source import Line, Target
@@ -99,6 +100,7 @@ class Scope:
         self.enumerators: dict[str, tuple[int, str]] = {}  # value and type
         self.overridden: set[str] = set()  # members whose names macros give other meanings
         self.depths: dict[Key, int] = {}  # how many levels each typedef and record is made of
+        self.demands: dict[str, Demands] = {}  # by record, on Windows
         self.builtins = builtin_types(target)
         self.type_names = set(self.builtins)  # with the typedefs, skipped or not
         self.syntax = Syntax(self.type_names)

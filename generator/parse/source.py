@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..diagnostics import GenerationError, Location
+from ..systems import HOST, System
 from .literals import unescape
 
 _MARKER = re.compile(r'^# (\d+) "((?:[^"\\\n]|\\.)*)"([ \d]*)$', re.MULTILINE)
@@ -22,6 +23,13 @@ _LIBC = re.compile(
         | locale|malloc|math|memory|monetary|mqueue|netdb|nl_types|poll|pthread|pwd|regex|sched
         | search|semaphore|setjmp|signal|spawn|string|strings|syslog|tar|termios|tgmath|threads
         | time|uchar|ucontext|unistd|utime|utmpx|wchar|wctype|wordexp
+    )\.h$""",
+    re.VERBOSE,
+)
+_WINDOWS_SDK = re.compile(
+    r"""/include/(
+        windows|windef|winnt|winbase|winerror|winsock2?|ws2\w+|mswsock|basetsd|guiddef|objbase
+        | unknwn|io|process|direct|conio|tchar|crtdefs|corecrt\w*|_mingw\w*|sal|vadefs|share
     )\.h$""",
     re.VERBOSE,
 )
@@ -46,10 +54,15 @@ class Target:
 
     arm: bool
     unsigned_char: bool
+    system: System = System.LINUX
+
+    @property
+    def windows(self) -> bool:
+        return self.system is System.WINDOWS
 
 
 def _file_name(quoted: str) -> str:
-    return os.fsdecode(unescape(quoted))
+    return os.fsdecode(unescape(quoted)).replace("/", os.sep)
 
 
 def files_named_in(output: str) -> list[str]:
@@ -57,15 +70,19 @@ def files_named_in(output: str) -> list[str]:
 
 
 class Source:
-    def __init__(self, output: str, headers: Sequence[str]) -> None:
+    def __init__(self, output: str, headers: Sequence[str], system: System) -> None:
         self.lines: list[Line] = []  # code and pragmas
         self.macros: dict[str, Macro] = {}  # the last definition of each
-        self._headers = headers
+        self._headers = [header.replace(os.sep, "/") for header in headers]
+        self._libc = [_LIBC, _WINDOWS_SDK] if system is System.WINDOWS else [_LIBC]
         self._scan(output)
-        if "__LP64__" not in self.macros:
-            raise GenerationError("the C compiler is not one for 64-bit Linux; name another in CC")
+        if ("_WIN64" if system is System.WINDOWS else "__LP64__") not in self.macros:
+            variable = "CC" if system is HOST else f"CC_{system.name}"
+            raise GenerationError(
+                f"the C compiler is not one for 64-bit {system}; name another in {variable}"
+            )
         self.target = Target(
-            arm="__aarch64__" in self.macros, unsigned_char="__CHAR_UNSIGNED__" in self.macros
+            "__aarch64__" in self.macros, "__CHAR_UNSIGNED__" in self.macros, system
         )
 
     def _scan(self, output: str) -> None:
@@ -92,7 +109,9 @@ class Source:
 
     def _is_system(self, file: str, in_system_folder: bool, inherited: bool) -> bool:
         """libc's files are, and what they include. Another library's are not, wherever they lie."""
-        libc = _LIBC.search(file) if in_system_folder else None
+        file = file.replace(os.sep, "/")
+        found = (names.search(file) for names in self._libc if in_system_folder)
+        libc = next(filter(None, found), None)
         if file in self._headers or (libc and f"{libc[1]}.h" in self._headers):
             return False
         return inherited or bool(libc) or file.startswith("<")

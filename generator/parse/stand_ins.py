@@ -12,6 +12,10 @@ def _stdint() -> str:
             name = f"{sign}int{width}"
             lines.append(f"typedef __{name.upper()}_TYPE__ {name}_t;")
             lines.append(f"#define {name.upper()}_MAX __{name.upper()}_MAX__")
+            if width != "ptr":
+                lines.append(f"#define {name.upper()}_C(x) __{name.upper()}_C(x)")
+            if not sign:
+                lines.append(f"#define {name.upper()}_MIN (-{name.upper()}_MAX - 1)")
     lines.append("#define SIZE_MAX __SIZE_MAX__")
     return "\n".join(lines) + "\n"
 

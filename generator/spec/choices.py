@@ -97,6 +97,7 @@ class LibraryChoices:
     shares: Mapping[str, list[str]] = field(default_factory=dict)
     strict_enums: bool = False
     many_releases: bool = False
+    windows: bool | tuple[str, ...] | None = None  # whether it has that form, or its DLLs
     cuda: str | None = None
     wheels: tuple[str, ...] = ()
     lines: Mapping[str, Location] = field(default_factory=dict)  # by key
@@ -146,5 +147,6 @@ class Spec:
     forms: Mapping[str, Choice]
     needs: Mapping[str, Choice]
     exclude: Mapping[str, Choice]
+    windows: Mapping[str, Mapping[str, Entry | Choice]]  # by table, what differs there
     inherited: Inherited
     problems: tuple[Diagnostic, ...]  # of what was left out for its shape

@@ -18,7 +18,7 @@ def is_same_library(library: Mapping[str, Any], base: Spec) -> bool:
 
 def library_defaults(base: Spec) -> dict[str, Any]:
     library = base.library
-    own = ("name", "hidden", "many_releases", "location", "lines")
+    own = ("name", "hidden", "many_releases", "windows", "location", "lines")
     defaults = {f.name: getattr(library, f.name) for f in fields(library) if f.name not in own}
     return {**defaults, "headers": library.headers[:1]}
 

@@ -50,6 +50,7 @@ _ENTRY_TABLES = {"functions": "role", "structs": "role", "values": "type"}
 _TEXT_TABLES = ("variants", "fallbacks", "forms", "exclude", "expressions")
 _PART = dict.fromkeys((*_ENTRY_TABLES, *_TEXT_TABLES, "types", "rules", "needs"), TABLE)
 _PART["variables"] = TABLE
+_WINDOWS = dict.fromkeys((*_ENTRY_TABLES, "types", "variables", "exclude"), TABLE)
 _FILES = texts_like(r"[^\0-\x1f]{1,4096}", "names of files")
 _SOME_FILES = not_empty(_FILES, "a list of one or more names of files")
 _MACROS = texts_like(r"[A-Za-z_]\w*(\([\w ,.]*\))?(=[^\0\r\n]*)?", '"NAME" or "NAME=value"')
@@ -60,6 +61,7 @@ _TOP = {
     "parts": _FILES,
     "library": TABLE,
     "select": TABLE,
+    "windows": TABLE,
     **_PART,
 }
 _LIBRARY = {
@@ -75,6 +77,10 @@ _LIBRARY = {
     ),
     **dict.fromkeys(("defines", "reveal"), _MACROS),
     **dict.fromkeys(("keep_gil", "borrows", "unloads", "older_symbols"), TEXTS),
+    "windows": Shape(
+        "true, false, or the names of its DLLs",
+        lambda value: FLAG.fits(value) or _SOME_FILES.fits(value) or _SOME_FILES.fits([value]),
+    ),
     "per_thread": texts_like(r"\w+", "suffixes"),
     "cuda": text_like(r"[1-9]\d{0,3}\.(0|[1-9]\d{0,3})", 'a release in quotes, such as "12.6"'),
     "wheels": texts_like(r"[A-Za-z0-9][\w.-]*==\d[\w.]*", '"package==version"'),
@@ -124,6 +130,7 @@ class _Reader:
     def __init__(self) -> None:
         self.problems: list[Diagnostic] = []
         self.tables: dict[str, dict[str, Any]] = {name: {} for name in _PART}
+        self.windows: dict[str, dict[str, Any]] = {name: {} for name in _WINDOWS}
 
     def read(self, document: Document) -> Spec:
         if NUMBER.fits(version := document.tables.get("format")) and version != FORMAT:
@@ -137,7 +144,11 @@ class _Reader:
             defaults = library_defaults(base) if base and same_library else {}
             library = self.library(document, top["library"], defaults)
         select = self.table(document, ("select",), top.get("select", {}), _SELECT)
-        self.collect(document, top)
+        self.collect(document, top, self.tables)
+        windows = self.table(document, ("windows",), top.get("windows", {}), _WINDOWS)
+        self.collect(document, windows, self.windows, "windows")
+        if windows and library and not library.windows:
+            self.complain(document, ("windows",), "[windows] needs 'windows' under [library]")
         self.parts(document, top.get("parts", ()))
         self.put_expressions_in_place()
         if library is None:
@@ -147,6 +158,7 @@ class _Reader:
             library=library,
             select=Patterns(**select, lines={k: document.locate("select", k) for k in select}),
             problems=tuple(self.problems),
+            windows=self.windows,
             inherited=Inherited(),
             **self.tables,
         )
@@ -157,7 +169,8 @@ class _Reader:
         for head, choice in self.tables.pop("expressions").items():
             if problem := expressions.define(head, choice.value):
                 self.problems.append(Diagnostic(problem, choice.location))
-        for table in (self.tables[name] for name in ("functions", "rules", "structs")):
+        kinds = ("functions", "rules", "structs")
+        for table in (each.get(kind, {}) for each in (self.tables, self.windows) for kind in kinds):
             table.update({name: expressions.in_place(said) for name, said in table.items()})
 
     def base(self, document: Document, name: str) -> Spec | None:
@@ -183,7 +196,7 @@ class _Reader:
             except GenerationError as error:
                 raise GenerationError(*self.problems, *error.problems) from None
             room -= part.size
-            self.collect(part, self.table(part, (), part.tables, _PART))
+            self.collect(part, self.table(part, (), part.tables, _PART), self.tables)
 
     def complain(self, document: Document, keys: tuple[str, ...], message: str) -> None:
         self.problems.append(Diagnostic(message, document.locate(*keys)))
@@ -238,6 +251,8 @@ class _Reader:
             if not os.path.isdir(folder):
                 self.complain(document, (*at, "include"), f"{folder} is not a folder")
                 return None
+        if isinstance(library.get("windows"), str):
+            library["windows"] = (library["windows"],)
         library = {**defaults, **library}
         if "hidden" in library:
             library["headers"] += library["hidden"]
@@ -287,10 +302,12 @@ class _Reader:
             return True
         return False
 
-    def collect(self, document: Document, top: Mapping[str, Any]) -> None:
-        for table, collected in self.tables.items():
+    def collect(
+        self, document: Document, top: Mapping[str, Any], into: dict[str, dict[str, Any]], *at: str
+    ) -> None:
+        for table, collected in into.items():
             for name, value in top.get(table, {}).items():
-                keys = (table, name)
+                keys = (*at, table, name)
                 if name in collected:
                     self.complain(
                         document, keys, f"{name!r} is already at {collected[name].location}"
@@ -299,11 +316,11 @@ class _Reader:
                     collected[name] = item
 
     def item(
-        self, document: Document, keys: tuple[str, str], value: Any
+        self, document: Document, keys: tuple[str, ...], value: Any
     ) -> Entry | Choice | Rule | None:
-        table, name = keys
+        table, name = keys[-2:]
         if table == "variables":
-            return self.choice(document, keys, value)
+            return self.choice(document, keys, value, "role")
         shape = TEXT if table in _TEXT_TABLES else NUMBER if table == "needs" else TABLE
         location = document.locate(*keys)
         if not shape.fits(value):
@@ -317,11 +334,14 @@ class _Reader:
             return Choice(None, location, self.table(document, keys, value, _TYPE))
         if table == "rules":
             return self.rule(document, keys, value)
-        parts = {part: self.choice(document, (*keys, part), said) for part, said in value.items()}
+        main = _ENTRY_TABLES[table]
+        parts = {
+            part: self.choice(document, (*keys, part), said, main) for part, said in value.items()
+        }
         return Entry({part: choice for part, choice in parts.items() if choice}, location)
 
     def rule(
-        self, document: Document, keys: tuple[str, str], table: Mapping[str, Any]
+        self, document: Document, keys: tuple[str, ...], table: Mapping[str, Any]
     ) -> Rule | None:
         name, before = keys[1], len(self.problems)
         own = self.table(document, keys, {k: v for k, v in table.items() if k in _RULE}, _RULE)
@@ -344,8 +364,9 @@ class _Reader:
         choice = Choice(own.pop("role", None), document.locate(*keys), options, name)
         return Rule(choice, **own) if len(self.problems) == before else None
 
-    def choice(self, document: Document, keys: tuple[str, ...], said: Any) -> Choice | None:
-        main = _ENTRY_TABLES.get(keys[0], "role")
+    def choice(
+        self, document: Document, keys: tuple[str, ...], said: Any, main: str
+    ) -> Choice | None:
         options = {main: said} if isinstance(said, str) else said
         if not isinstance(options, dict) or not isinstance(options.get(main, ""), str):
             self.complain(

@@ -31,7 +31,7 @@ __getattr__, __dir__ = lazy_exports(
         "_runtime.checks": "Checks",
         "_runtime.codecs": "BOOL F32 F64 I8 I16 I32 I64 U8 U16 U32 U64 AllOnes Boolean CodecOf "
         "Letter",
-        "_runtime.exports": "export",
+        "_runtime.exports": "add_common_folder choose_form export",
         "_runtime.fields": "BitField BoundedField Field LengthField NewerField TagField TailField "
         "VersionedField",
         "_runtime.handles": "Handle",

@@ -62,6 +62,8 @@ from ._runtime.codecs import AllOnes as AllOnes
 from ._runtime.codecs import Boolean as Boolean
 from ._runtime.codecs import CodecOf as CodecOf
 from ._runtime.codecs import Letter as Letter
+from ._runtime.exports import add_common_folder as add_common_folder
+from ._runtime.exports import choose_form as choose_form
 from ._runtime.exports import export as export
 from ._runtime.fields import BitField as BitField
 from ._runtime.fields import BoundedField as BoundedField

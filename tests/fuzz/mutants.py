@@ -157,7 +157,7 @@ def _reading_once():
     """Most of a spec's time would go on reading headers that have been read before."""
     known = {}
 
-    def read(headers, include, defines, variables=False):
+    def read(headers, include, defines, variables=False, system=None):
         texts = [path.read_bytes() for path in sorted(include[-1].glob("*.h"))]
         key = (tuple(headers), tuple(defines), variables, len(include), *texts)
         if key not in known:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
 from .backends import demanded_core
 from .binding import Binding
-from .library import Library
+from .library import SYSTEM, Library
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,6 +43,19 @@ def checked_function(binding: Binding) -> Callable[..., Any]:
         if (function := plan.in_core(core, binding, reference)) is not None:
             return function  # type: ignore[no-any-return]
     return reference()
+
+
+def choose_form(namespace: dict[str, Any]) -> None:
+    """On Windows, has a package take its modules from `_windows/` where that has them."""
+    if SYSTEM == "Windows":
+        folder = namespace["__path__"][-1]
+        namespace["__path__"] = [os.path.join(folder, "_windows"), folder]
+
+
+def add_common_folder(namespace: dict[str, Any]) -> None:
+    """Has a folder in `_windows/` take the rest of its modules from its twin outside."""
+    package, _, part = namespace["__name__"].rpartition(".")
+    namespace["__path__"].append(os.path.join(sys.modules[package].__path__[-1], part))
 
 
 def export(

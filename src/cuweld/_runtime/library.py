@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     # deprecated.
     Row: TypeAlias = tuple[str | None, str, tuple[str, ...], tuple[str, ...], str | None, bool]
 
+SYSTEM = "Windows" if sys.platform == "win32" else "Linux"
 _DETAIL_BYTES = 4096
 
 # Each says whether a value that has only `__int__` is another binding's integer, and no handle.
@@ -113,6 +114,7 @@ class Library:
         version: str | None = None,
         needs: dict[str, int | str] | None = None,
         variables: dict[str, Variable] | None = None,
+        system: str = "Linux",
     ) -> None:
         self.variables = variables or {}
         self.keeps_errno = keeps_errno
@@ -122,6 +124,10 @@ class Library:
         self._helpers: dict[tuple[str, str], Callable[[int], Any]] = {}
         self.package = package
         self.loader = Loader(name, tuple(_placed(package, each) for each in sonames), release)
+        if system != SYSTEM:
+            from .systems import RefusingLoader
+
+            self.loader = RefusingLoader(self.loader, package, system)
         self.status = status
         self.functions = functions
         self.aliases = aliases
@@ -234,7 +240,9 @@ class Library:
         name, others = f"status {int(code)}", getattr(code, "others", {})
         code, outputs = int(code), {**others, **(outputs or {})}
         if status.enum:
-            member = getattr(self.part("_types"), status.enum)(code)
+            enum = getattr(self.part("_types"), status.enum)
+            # An enum's status comes unsigned on both systems, and is an int on Windows.
+            member = enum(code - (1 << 32) if code > enum._codec_.high else code)
             code, name = member, member.name
         told = (f"{key} is {getattr(each, 'name', each)}" for key, each in others.items() if each)
         parts = self._words(status, code), *told, detail, self.explain(int(code))
@@ -311,7 +319,7 @@ def _placed(package: str, soname: str) -> str:
     """A relative path starts at the package, never at the working directory."""
     if not os.path.dirname(soname):
         return soname
-    folder = os.path.realpath(sys.modules[package].__path__[0])
+    folder = os.path.realpath(sys.modules[package].__path__[-1])
     return os.path.normpath(os.path.join(folder, soname))
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from .._lazy import import_module
 from . import codecs
+from .library import SYSTEM
 
 
 def export_types(
@@ -20,6 +21,7 @@ def export_types(
     shared: Mapping[str, str] = MappingProxyType({}),
     strict_enums: bool = False,
     overridden: tuple[str, ...] = (),
+    system: str = "Linux",
 ) -> None:
     """Make `namespace`, a module's globals, offer these. An enum is (base, flags, members)."""
     package = namespace["__package__"]
@@ -28,6 +30,10 @@ def export_types(
         del owners[member]
 
     def make(name: str) -> object:
+        if system != SYSTEM and not name.startswith("__"):
+            from .systems import no_form
+
+            raise no_form(package, system)
         if name in owners:
             return lookup(owners[name])(enums[owners[name]][2][name])
         if name in shared:
