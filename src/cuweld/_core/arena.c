@@ -41,10 +41,6 @@ void end_loans(Arena *arena)
 
 void allow_changes(Arena *arena, bool allowed)
 {
-    for (uint32_t i = 0; i < arena->lent_count; i++) {
-        Block *block = (Block *)arena->lent.at[i];
-        lock(&block->lock);
-        block->changer = allowed ? PyThread_get_thread_ident() : 0;
-        unlock(&block->lock);
-    }
+    for (uint32_t i = 0; i < arena->lent_count; i++)
+        set_changer((Block *)arena->lent.at[i], allowed ? PyThread_get_thread_ident() : 0);
 }

@@ -3,11 +3,10 @@
 
 PyTypeObject *PackedType;
 
-static void *copied(const void *data, Py_ssize_t nbytes, Arena *arena, uint32_t *size)
+static void *room_for(Py_ssize_t nbytes, Arena *arena, uint32_t *size)
 {
-    void *target = nbytes <= INT32_MAX ? allocate(arena, (uint64_t)nbytes, 1) : NULL;
     *size = (uint32_t)nbytes;
-    return target ? memcpy(target, data, (size_t)nbytes) : NULL;
+    return nbytes <= INT32_MAX ? allocate(arena, (uint64_t)nbytes, 1) : NULL;
 }
 
 /* NULL, with no error, for a value that is no struct. */
@@ -15,7 +14,10 @@ static void *copy_struct(PyObject *value, Arena *arena, uint32_t *size)
 {
     Block *block = block_of_any(value);
     const Placed *placed = (const Placed *)value;
-    return block ? copied(block->data + placed->offset, placed->nbytes, arena, size) : NULL;
+    if (!block) return NULL;
+    void *target = room_for(placed->nbytes, arena, size);
+    if (target) load_bytes(target, block, placed->offset, placed->nbytes);
+    return target;
 }
 
 ALWAYS_INLINE void *copy_buffer(PyObject *value, Arena *arena, void *small, uint32_t *size)
@@ -25,7 +27,7 @@ ALWAYS_INLINE void *copy_buffer(PyObject *value, Arena *arena, void *small, uint
     void *target = small;
     if (view.len == 4 || view.len == 8)
         store_integer(small, load_integer(view.buf, view.len), *size = (uint32_t)view.len);
-    else target = copied(view.buf, view.len, arena, size);
+    else if ((target = room_for(view.len, arena, size))) memcpy(target, view.buf, (size_t)view.len);
     PyBuffer_Release(&view);
     return target;
 }
@@ -148,39 +150,63 @@ ALWAYS_INLINE bool agrees(const Signature *signature, const uint32_t *sizes, Py_
         && (!nbytes || memcmp(signature->data, sizes, (size_t)nbytes) == 0);
 }
 
-NEVER_INLINE bool look_up(const Kind *kind, Signature *last, uint64_t kernel, const void *sizes,
-                          Py_ssize_t nbytes)
+/* The answer has a new reference. */
+NEVER_INLINE bool look_up(const Kind *kind, uint64_t kernel, Signature *found)
 {
-    Signature found = {.kernel = kernel, .revision = counted(&revision)};
+    *found = (Signature){.kernel = kernel, .revision = counted(&revision)};
     PyObject *key = PyLong_FromSize_t(kernel);
-    found.sizes = key ? item_in(kind->table, key) : NULL;
+    found->sizes = key ? item_in(kind->table, key) : NULL;
     Py_XDECREF(key);
-    if (!found.sizes) return false;
-    if (found.sizes != Py_None)
-        PyBytes_AsStringAndSize(found.sizes, (char **)&found.data, &found.nbytes);
-    bool takes = agrees(&found, sizes, nbytes);
-    lock(&last->lock);
-    PyObject *earlier = last->sizes;
-    last->kernel = kernel;
-    last->revision = found.revision;
-    last->sizes = found.sizes;
-    last->data = found.data;
-    last->nbytes = found.nbytes;
-    unlock(&last->lock);
-    Py_XDECREF(earlier);
-    return takes;
+    if (found->sizes && found->sizes != Py_None)
+        PyBytes_AsStringAndSize(found->sizes, (char **)&found->data, &found->nbytes);
+    return found->sizes;
 }
 
-/* Whether the kernel is known to take these sizes, or known not to say. */
+/* `kernel_takes` says whether the kernel is known to take these sizes, or known not to say. */
+
+#ifndef Py_GIL_DISABLED
+
 bool kernel_takes(const Kind *kind, Signature *last, uint64_t kernel, const void *sizes,
                   Py_ssize_t nbytes)
 {
-    lock(&last->lock);
-    bool is_fresh = last->sizes && last->kernel == kernel && last->revision == counted(&revision);
-    bool takes = is_fresh && agrees(last, sizes, nbytes);
-    unlock(&last->lock);
-    return is_fresh ? takes : look_up(kind, last, kernel, sizes, nbytes);
+    if (!last->sizes || last->kernel != kernel || last->revision != counted(&revision)) {
+        Py_CLEAR(last->sizes);
+        if (!look_up(kind, kernel, last)) return false;
+    }
+    return agrees(last, sizes, nbytes);
 }
+
+#else
+
+/* In place of the memo, each thread has the sizes that it has lately seen kernels take. */
+static THREAD_LOCAL struct Match {
+    const PyObject *table;
+    uint64_t kernel;
+    int64_t revision;
+    Py_ssize_t nbytes;
+    uint32_t sizes[56];
+} matches[16];
+
+bool kernel_takes(const Kind *kind, Signature *last UNUSED, uint64_t kernel, const void *sizes,
+                  Py_ssize_t nbytes)
+{
+    struct Match *match = &matches[scattered(kernel) % COUNT_OF(matches)];
+    if (match->table == kind->table && match->kernel == kernel
+        && match->revision == counted(&revision) && match->nbytes == nbytes
+        && (!nbytes || memcmp(match->sizes, sizes, (size_t)nbytes) == 0))
+        return true;
+    Signature found;
+    if (!look_up(kind, kernel, &found)) return false;
+    bool takes = agrees(&found, sizes, nbytes);
+    Py_DECREF(found.sizes);
+    if (takes && nbytes <= (Py_ssize_t)sizeof match->sizes) {
+        *match = (struct Match){kind->table, kernel, found.revision, nbytes, {0}};
+        if (nbytes) memcpy(match->sizes, sizes, (size_t)nbytes);
+    }
+    return takes;
+}
+
+#endif
 
 static PyObject *kinds_of(PyObject *codecs)
 {

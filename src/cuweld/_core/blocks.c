@@ -5,28 +5,22 @@
 PyTypeObject *BlockType;
 
 /* The last struct's block, for the next one of its size: a loop mostly makes the same again. */
-static struct {
-    Lock lock;
-    Block *block;
-} spare;
+static Block *spare;
 
 Block *new_block(Py_ssize_t size, Py_ssize_t align)
 {
     if (size < 0 || size > PY_SSIZE_T_MAX / 2) return (Block *)PyErr_NoMemory();
     if (align < 16) align = 16;
-    lock(&spare.lock);
-    Block *block = spare.block;
-    if (block && block->size == size && !((uintptr_t)block->data & (uintptr_t)(align - 1)))
-        spare.block = NULL;
-    else block = NULL;
-    unlock(&spare.lock);
-    if (!block) {
+    Block *block = spare;
+    if (block && block->size == size && !((uintptr_t)block->data & (uintptr_t)(align - 1))) {
+        spare = NULL;
+    } else {
         if (!(block = PyObject_GC_NewVar(Block, BlockType, size + align + BLOCK_PADDING)))
             return NULL;
         char *start = (char *)(block + 1);
-        *block =
-            (Block){block->ob_base, .data = start + (-(uintptr_t)start & (uintptr_t)(align - 1)),
-                    .size = size};
+        memset(&block->data, 0, sizeof *block - offsetof(Block, data));
+        block->data = start + (-(uintptr_t)start & (uintptr_t)(align - 1));
+        block->size = size;
     }
     block->foreign = false;
     memset(block->data, 0, (size_t)size + BLOCK_PADDING);
@@ -36,11 +30,9 @@ Block *new_block(Py_ssize_t size, Py_ssize_t align)
 void drop_block(Block *block)
 {
     if (is_unshared(block) && !block->targets && !block->users && block->size <= 1024) {
-        lock(&spare.lock);
-        Block *earlier = spare.block;
-        spare.block = block;
+        Block *earlier = spare;
+        spare = block;
         block = earlier;
-        unlock(&spare.lock);
     }
     Py_XDECREF((PyObject *)block);
 }
@@ -85,9 +77,15 @@ static bool grow_targets(Block *block, Py_ssize_t count)
     return more;
 }
 
-/* Changes some bytes, and the targets among the first `span` of them, all at once. */
+typedef struct {
+    Py_ssize_t offset, size;
+    uint64_t bits;
+} Length;
+
+/* Changes some bytes, the targets among the first `span` of them, and any length, all at once. */
 static bool replace(Block *block, Py_ssize_t offset, const void *data, Py_ssize_t size,
-                    Py_ssize_t span, const Target *added, Py_ssize_t count, bool foreign)
+                    Py_ssize_t span, const Target *added, Py_ssize_t count, bool foreign,
+                    const Length *length)
 {
     Targets earlier = {.at = NULL};
     lock(&block->lock);
@@ -98,6 +96,7 @@ static bool replace(Block *block, Py_ssize_t offset, const void *data, Py_ssize_
         allowed && grow_targets(block, first + count + later) && make_room(&earlier, end - first);
     if (changes) {
         memcpy(block->data + offset, data, (size_t)size);
+        if (length) store_integer(block->data + length->offset, length->bits, length->size);
         block->foreign |= foreign;
         for (Py_ssize_t i = first; i < end; i++) earlier.at[i - first] = block->targets[i];
         if (later)
@@ -116,7 +115,14 @@ static bool replace(Block *block, Py_ssize_t offset, const void *data, Py_ssize_
 
 bool point(Block *block, Py_ssize_t offset, Held *held)
 {
-    return replace(block, offset, &held->address, 8, 1, &(Target){offset, held}, 1, false);
+    return replace(block, offset, &held->address, 8, 1, &(Target){offset, held}, 1, false, NULL);
+}
+
+bool point_and_count(Block *block, Py_ssize_t offset, Held *held, Py_ssize_t count_offset,
+                     Py_ssize_t count_size)
+{
+    return replace(block, offset, &held->address, 8, 1, &(Target){offset, held}, 1, false,
+                   &(Length){count_offset, count_size, (uint64_t)held->length});
 }
 
 /* From one bare address to another, with no new Held. False, with no error, if it cannot. */
@@ -158,7 +164,7 @@ bool copy_bytes(Block *block, Py_ssize_t offset, Block *source, Py_ssize_t start
     bool foreign = source->foreign;
     unlock(&source->lock);
     bool copied = has_room
-        ? replace(block, offset, data, size, size, shared.at, shared.count, foreign)
+        ? replace(block, offset, data, size, size, shared.at, shared.count, foreign, NULL)
         : PyErr_NoMemory() != NULL;
     drop(&shared);
     if (data != small) PyMem_Free(data);
@@ -241,15 +247,16 @@ static PyObject *block_store(Block *block, PyObject *args)
     Py_ssize_t offset, size;
     const char *data;
     bool stored = PyArg_ParseTuple(args, "ny#", &offset, &data, &size)
-        && covers(block, offset, size) && replace(block, offset, data, size, 0, NULL, 0, false);
+        && covers(block, offset, size)
+        && replace(block, offset, data, size, 0, NULL, 0, false, NULL);
     return stored ? NONE : NULL;
 }
 
 static PyObject *block_pointer(Block *block, PyObject *number)
 {
     Py_ssize_t offset;
-    return to_offset(block, number, &offset) ? PyLong_FromSize_t(load_pointer(block->data + offset))
-                                             : NULL;
+    if (!to_offset(block, number, &offset)) return NULL;
+    return PyLong_FromSize_t(load_bits(block, offset, 8));
 }
 
 static PyObject *block_point(Block *block, PyObject *args)
@@ -297,6 +304,27 @@ static PyObject *block_view(PyObject *block, void *closure UNUSED)
     return PyMemoryView_FromObject(block);
 }
 
+static PyObject *block_foreign(Block *block, void *closure UNUSED)
+{
+    return PyBool_FromLong(is_foreign(block));
+}
+
+/* It never stops being foreign. */
+static int block_set_foreign(Block *block, PyObject *value, void *closure UNUSED)
+{
+    if (value != Py_True) return PyErr_BadArgument() - 1;
+    mark_foreign(block);
+    return 0;
+}
+
+static int block_set_changer(Block *block, PyObject *value, void *closure UNUSED)
+{
+    uint64_t thread;
+    if (!read_unsigned(value, &thread)) return -1;
+    set_changer(block, thread);
+    return 0;
+}
+
 bool start_blocks(void)
 {
     static PyMethodDef methods[] = {
@@ -313,12 +341,15 @@ bool start_blocks(void)
     };
     static PyMemberDef members[] = {
         {"address", T_ULONGLONG, offsetof(Block, data), READONLY, NULL},
-        {"foreign", T_BOOL, offsetof(Block, foreign), 0, NULL},
         {"readonly", T_BOOL, offsetof(Block, readonly), READONLY, NULL},
-        {"changer", T_ULONGLONG, offsetof(Block, changer), 0, NULL},
         {0},
     };
-    static PyGetSetDef properties[] = {{"view", block_view, NULL, NULL, NULL}, {0}};
+    static PyGetSetDef properties[] = {
+        {"view", block_view, NULL, NULL, NULL},
+        {"foreign", (getter)block_foreign, (setter)block_set_foreign, NULL, NULL},
+        {"changer", NULL, (setter)block_set_changer, NULL, NULL},
+        {0},
+    };
     PyType_Slot slots[] = {
         {Py_tp_new, block_new},
         {Py_tp_dealloc, block_dealloc},

@@ -25,9 +25,9 @@ typedef struct {
     PyObject_VAR_HEAD
     char *data;
     Py_ssize_t size;
-    Lock lock; /* over the rest, and over changes to the bytes */
-    bool foreign;
     bool readonly; /* and so lent for good */
+    Lock lock;     /* over the rest, and over the bytes unless they are lent */
+    bool foreign;
     Py_ssize_t users;
     uint64_t changer;
     Target *targets; /* by offset */
@@ -42,6 +42,8 @@ Held *new_held(uint64_t address, PyObject *source, PyObject *owner, Py_ssize_t l
 Block *new_block(Py_ssize_t size, Py_ssize_t align);
 void drop_block(Block *block);
 bool point(Block *block, Py_ssize_t offset, Held *held);
+bool point_and_count(Block *block, Py_ssize_t offset, Held *held, Py_ssize_t count_offset,
+                     Py_ssize_t count_size);
 bool move_pointer(Block *block, Py_ssize_t offset, uint64_t address, PyObject *source,
                   PyObject *codec);
 bool copy_bytes(Block *block, Py_ssize_t offset, Block *source, Py_ssize_t start, Py_ssize_t size);
@@ -79,6 +81,24 @@ ALWAYS_INLINE bool may_change(const Block *block)
         || (block->users == 1 && block->changer == PyThread_get_thread_ident());
 }
 
+ALWAYS_INLINE uint64_t load_bits(Block *block, Py_ssize_t offset, int64_t size)
+{
+    lock(&block->lock);
+    uint64_t bits = load_integer(block->data + offset, size);
+    unlock(&block->lock);
+    return bits;
+}
+
+/* Gives whether the block keeps anything, which the copy may then point to. */
+ALWAYS_INLINE bool load_bytes(void *to, Block *block, Py_ssize_t offset, Py_ssize_t size)
+{
+    lock(&block->lock);
+    memcpy(to, block->data + offset, (size_t)size);
+    bool has_targets = block->target_count;
+    unlock(&block->lock);
+    return has_targets;
+}
+
 ALWAYS_INLINE bool store_bits(Block *block, Py_ssize_t offset, uint64_t bits, Py_ssize_t size)
 {
     lock(&block->lock);
@@ -109,6 +129,21 @@ static inline bool keeps_anything(Block *block)
     bool has_targets = block->target_count;
     unlock(&block->lock);
     return has_targets;
+}
+
+static inline bool is_foreign(Block *block)
+{
+    lock(&block->lock);
+    bool foreign = block->foreign;
+    unlock(&block->lock);
+    return foreign;
+}
+
+static inline void set_changer(Block *block, uint64_t thread)
+{
+    lock(&block->lock);
+    block->changer = thread;
+    unlock(&block->lock);
 }
 
 static inline void mark_foreign(Block *block)

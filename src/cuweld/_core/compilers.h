@@ -15,6 +15,7 @@
 #define NEVER_COPIED NEVER_INLINE
 #define LIKELY(condition) (!!(condition))
 #define UNUSED
+#define THREAD_LOCAL __declspec(thread)
 
 /* Each stores the low bits of the answer, and says whether those are not all of it. */
 
@@ -48,6 +49,7 @@ ALWAYS_INLINE bool multiply_overflows(int64_t a, int64_t b, int64_t *out)
 #endif
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNUSED __attribute__((unused))
+#define THREAD_LOCAL _Thread_local
 
 #define add_overflows(a, b, out) __builtin_add_overflow((int64_t)(a), (int64_t)(b), out)
 #define subtract_overflows(a, b, out) __builtin_sub_overflow((int64_t)(a), (int64_t)(b), out)

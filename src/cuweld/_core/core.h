@@ -92,9 +92,15 @@ ALWAYS_INLINE PyObject *new_integer(uint64_t bits, bool is_signed)
     return is_signed ? PyLong_FromSsize_t((Py_ssize_t)bits) : PyLong_FromSize_t(bits);
 }
 
+/* A hash of an address. */
+ALWAYS_INLINE uint64_t scattered(uint64_t address)
+{
+    return address * UINT64_C(0x9E3779B97F4A7C15) >> 40;
+}
+
 /* CPython keeps its small ints side by side, so the address of one gives its value. That is not
    promised, so `start_objects` checks it, or else leaves `small_ints` at 0, where nothing is. */
-enum { SMALL_INTS = 257, SMALL_INT_BYTES = 32 };
+enum { SMALL_INTS = 257, SMALL_INT_BYTES = sizeof(PyObject) + 16 };
 extern uintptr_t small_ints;
 
 /* A list of integers from Python. */
@@ -115,7 +121,7 @@ uint64_t nanoseconds(void);
     X(adopt) X(grow) X(requires_grad) X(is_neg) X(is_conj) X(untyped_storage) X(__dlpack__)       \
     X(_c_contiguous) X(mem) X(ptr) X(device_id) X(nbytes) X(grid) X(block) X(args) X(stream)      \
     X(shared_memory) X(cluster) X(cooperative) X(pdl) X(attributes) X(in_progress)                \
-    X(block_until_ready)
+    X(block_until_ready) X(forget_latecomers)
 #define DECLARE_NAME(name) PyObject *name;
 extern struct Names {
     EACH_NAME(DECLARE_NAME)

@@ -87,8 +87,9 @@ static PyObject *get_member(Member *member, PyObject *structure, PyObject *cls U
 {
     Block *block = structure && member->reads_number ? block_for(member, structure) : NULL;
     if (!block) return get_other(member, structure);
-    const char *data = block->data + ((Placed *)structure)->offset + member->offset;
-    return from_number(member->kind, load_integer(data, member->kind->signed_size), &member->memo);
+    Py_ssize_t offset = ((Placed *)structure)->offset + member->offset;
+    return from_number(member->kind, load_bits(block, offset, member->kind->signed_size),
+                       &member->memo);
 }
 
 /* Also sets the field that counts them. An empty array's count depends on its parallel arrays. */
@@ -106,8 +107,8 @@ static bool set_items(Member *member, Block *block, Py_ssize_t start, PyObject *
         const Member *length = layout->members[member->facts.at[0]];
         held->codec = Py_NewRef(member->kind->codec);
         is_set = fits(length->kind, (uint64_t)held->length)
-            && store_bits(block, start + length->offset, (uint64_t)held->length, length->size)
-            && point(block, start + member->offset, held);
+            && point_and_count(block, start + member->offset, held, start + length->offset,
+                               length->size);
     }
     Py_XDECREF((PyObject *)held);
     Py_XDECREF((PyObject *)packed);
@@ -118,11 +119,12 @@ static bool set_items(Member *member, Block *block, Py_ssize_t start, PyObject *
 
 static bool set_nested(const Member *member, Block *block, Py_ssize_t offset, PyObject *fields)
 {
-    PyObject *nothing = PyTuple_New(0);
-    PyObject *made = nothing ? PyObject_Call(member->kind->cls, nothing, fields) : NULL;
+    /* Another thread may change the caller's own. */
+    if (!(fields = HAS_GIL ? Py_NewRef(fields) : PyDict_Copy(fields))) return false;
+    PyObject *made = PyObject_Call(member->kind->cls, names.no_arguments, fields);
     bool is_set = made && write_value(member->kind, block, offset, made);
     Py_XDECREF(made);
-    Py_XDECREF(nothing);
+    Py_DECREF(fields);
     return is_set;
 }
 
@@ -188,7 +190,8 @@ Member *new_member(PyObject *cls, PyObject *description)
     }
     member->writes_number = is_number(member->kind) && holds_its_value(member);
     member->reads_number = member->writes_number || member->form == LENGTH_FIELD;
-    return member;
+    stop_counting(member->kind->codec);
+    return stop_counting(member);
 }
 
 #define EACH_REFERENCE(member, action)            \

@@ -15,6 +15,7 @@ enum { PROBES = 8 };
 Published known_types[KNOWN_TYPES];
 static const Known UNKNOWN = {.form = IS_OTHER};
 
+/* NULL if another thread has taken the place meanwhile. */
 static const Known *learn(const Kind *asking, PyObject *value, Published *place)
 {
     Known answer = {.type = TYPE_OF(value)};
@@ -33,8 +34,8 @@ static const Known *learn(const Kind *asking, PyObject *value, Published *place)
     }
     Py_XDECREF(answer.handle_kind);
     Py_XDECREF(answer.details);
-    free(kept);
-    if (PyErr_Occurred()) gives_up_quietly();
+    if (kept) return free(kept), NULL;
+    gives_up_quietly();
     return &UNKNOWN;
 }
 
@@ -43,7 +44,8 @@ const Known *find_known(const Kind *asking, PyObject *value, uint64_t start)
     for (uint64_t probe = 0; probe < PROBES; probe++) {
         Published *place = &known_types[(start + probe) % KNOWN_TYPES];
         const Known *answer = published(place);
-        if (!answer) return learn(asking, value, place);
+        if (!answer && (answer = learn(asking, value, place))) return answer;
+        if (!answer) answer = published(place);
         if (answer->type == TYPE_OF(value)) return answer;
     }
     return &UNKNOWN;

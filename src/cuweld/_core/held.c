@@ -49,7 +49,7 @@ static void held_dealloc(Held *held)
     PyObject_GC_UnTrack(held);
     /* Structs can form a list of any length. A tuple's destructor keeps the stack from growing. */
     PyObject *link = NULL;
-    if (held->owner && Py_IS_TYPE(held->owner, BlockType) && ((Block *)held->owner)->target_count) {
+    if (held->owner && Py_IS_TYPE(held->owner, BlockType) && keeps_anything((Block *)held->owner)) {
         PyObject *type, *error, *traceback;
         PyErr_Fetch(&type, &error, &traceback);
         link = PyTuple_Pack(2, held->owner, held->source ? held->source : Py_None);

@@ -129,7 +129,7 @@ OPERATION(by_value)
 {
     Block *block = find_struct(op, frame);
     if (!block || (op->flag && !borrow(ARENA, block))) return false;
-    memcpy(&WORD, block->data + SLOT->row.offset, (size_t)op->kind->size);
+    load_bytes(&WORD, block, SLOT->row.offset, op->kind->size);
     return true;
 }
 
@@ -219,8 +219,8 @@ OPERATION(struct_array)
         Block *block = block_of(kind, item);
         if (!block) return false;
         Row row = {kind, block, ((Placed *)item)->offset, 1, kind->size};
-        if (kind->is_active ? !verify_row(&row, ARENA) : block->targets && !borrow(ARENA, block))
-            return false;
+        if (!kind->is_active && !load_bytes(data, block, row.offset, kind->size)) continue;
+        if (kind->is_active ? !verify_row(&row, ARENA) : !borrow(ARENA, block)) return false;
         memcpy(data, block->data + row.offset, (size_t)kind->size);
     }
     return true;

@@ -92,7 +92,7 @@ const Known *find_known(const Kind *asking, PyObject *value, uint64_t start);
 /* Never NULL, but it may leave an exception set with the form "other". */
 ALWAYS_INLINE const Known *known(const Kind *asking, PyObject *value)
 {
-    uint64_t start = ((uintptr_t)Py_TYPE(value) * UINT64_C(0x9E3779B97F4A7C15) >> 40) % KNOWN_TYPES;
+    uint64_t start = scattered((uintptr_t)Py_TYPE(value)) % KNOWN_TYPES;
     const Known *answer = published(&known_types[start]);
     return LIKELY(answer && answer->type == TYPE_OF(value)) ? answer
                                                             : find_known(asking, value, start);
@@ -102,13 +102,12 @@ ALWAYS_INLINE const Known *known(const Kind *asking, PyObject *value)
 
 /* The last object that one place made, since getters mostly repeat themselves. */
 typedef struct {
-    Lock lock;
     const Kind *kind;
     uint64_t bits;
     PyObject *object;
 } Memo;
 
-void remember(Memo *memo, const Kind *kind, uint64_t bits, PyObject *object);
+void replace_memo(Memo *memo, const Kind *kind, uint64_t bits, PyObject *object);
 bool is_boxed(const Kind *kind, PyObject *value);
 bool read_any_number(const Kind *kind, PyObject *value, uint64_t *bits);
 bool ask_codec_for_number(const Kind *kind, PyObject *value, uint64_t *bits);
@@ -121,6 +120,11 @@ bool write_value(const Kind *kind, Block *block, Py_ssize_t offset, PyObject *va
 PyObject *snapshot(const Kind *item, PyObject *sequence);
 Block *fresh_items(const Kind *item, uint64_t count, Py_ssize_t least);
 Block *pack_items(const Kind *item, PyObject *tuple);
+
+ALWAYS_INLINE void remember(Memo *memo, const Kind *kind, uint64_t bits, PyObject *object)
+{
+    if (HAS_GIL) replace_memo(memo, kind, bits, object);
+}
 
 /* The commonest values of an integer, an enum or a handle. It calls no Python code. */
 ALWAYS_INLINE bool read_usual_number(const Kind *kind, PyObject *value, uint64_t *bits)
@@ -150,13 +154,8 @@ ALWAYS_INLINE PyObject *from_number(const Kind *kind, uint64_t bits, Memo *memo)
         if (bits >= SMALL_INTS || !small_ints) return new_integer(bits, kind->signed_size < 0);
         return Py_NewRef((PyObject *)(small_ints + bits * SMALL_INT_BYTES));
     }
-    PyObject *same = NULL;
-    if (memo) {
-        lock(&memo->lock);
-        if (memo->bits == bits && memo->kind == kind) same = Py_NewRef(memo->object);
-        unlock(&memo->lock);
-    }
-    return same ? same : make_number(kind, bits, memo);
+    bool is_same = HAS_GIL && memo && memo->bits == bits && memo->kind == kind;
+    return is_same ? Py_NewRef(memo->object) : make_number(kind, bits, memo);
 }
 
 /* For a kind that `is_plain`. The memo may be NULL. */

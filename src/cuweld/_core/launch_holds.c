@@ -11,7 +11,7 @@ static bool read_slot(PyObject *object, Py_ssize_t offset, uint64_t *out)
 
 ALWAYS_INLINE bool is_open(const Layer *layer, PyObject *batch)
 {
-    return fixed_slot(batch, layer->at.batch_is_open) == Py_True;
+    return slot_is(batch, layer->at.batch_is_open, Py_True);
 }
 
 /* Each resource remembers the last batch that it joined here, and an open batch only grows. */
@@ -21,10 +21,9 @@ ALWAYS_INLINE PyObject *batch_of_all(const Work *work)
     if (work->borrowed_count) return NULL;
     PyObject *batch = slot_in(resource_of(layer, work->leases.at[0]), layer->at.resource_batch);
     bool has_all = batch != Py_None && is_open(layer, batch)
-        && fixed_slot(batch, layer->at.batch_place) == work->place;
+        && slot_is(batch, layer->at.batch_place, work->place);
     for (uint32_t i = 1; has_all && i < work->lease_count; i++)
-        has_all =
-            fixed_slot(resource_of(layer, work->leases.at[i]), layer->at.resource_batch) == batch;
+        has_all = slot_is(resource_of(layer, work->leases.at[i]), layer->at.resource_batch, batch);
     PyObject *stream = has_all ? fixed_slot(batch, layer->at.batch_stream) : NULL;
     if (stream && (stream == work->handle || PyLong_AsSize_t(stream) == work->stream)) return batch;
     return Py_DECREF(batch), NULL;
@@ -86,10 +85,14 @@ NEVER_INLINE bool add_uses(const Work *work, PyObject *uses, bool is_capture)
 
 ALWAYS_INLINE bool join_batch(const Work *work, const Hold *hold)
 {
-    return hold->batch && (!hold->event || hold->is_marked)
-        && (hold->has_all
-            || (is_open(work->layer, hold->batch) && add_uses(work, hold->batch, false)))
-        && is_open(work->layer, hold->batch);
+    const Layer *layer = work->layer;
+    if (!hold->batch || (hold->event && !hold->is_marked) || !is_open(layer, hold->batch))
+        return false;
+    if (hold->has_all) return true;
+    if (add_uses(work, hold->batch, false) && is_open(layer, hold->batch)) return true;
+    if (!PyErr_Occurred() && slot_is(hold->batch, layer->at.batch_place, Py_None))
+        done(PyObject_CallMethodObjArgs(hold->batch, names.forget_latecomers, NULL));
+    return false;
 }
 
 NEVER_INLINE bool join_capture(const Work *work, const Hold *hold)

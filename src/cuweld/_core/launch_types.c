@@ -136,10 +136,10 @@ static PyObject *bytes_of_attributes(PyObject *structs)
     PyObject *bytes = PyBytes_FromStringAndSize(NULL, Py_SIZE(structs) * sizeof(Attribute));
     for (Py_ssize_t i = 0; bytes && i < Py_SIZE(structs); i++) {
         const Placed *placed = (const Placed *)PyTuple_GetItem(structs, i);
-        const Block *block = block_of_any((PyObject *)placed);
+        Block *block = block_of_any((PyObject *)placed);
         if (!block || placed->nbytes != sizeof(Attribute)) return Py_DECREF(bytes), NULL;
-        memcpy(PyBytes_AsString(bytes) + i * sizeof(Attribute), block->data + placed->offset,
-               sizeof(Attribute));
+        load_bytes(PyBytes_AsString(bytes) + i * sizeof(Attribute), block, placed->offset,
+                   sizeof(Attribute));
     }
     return bytes;
 }
@@ -217,7 +217,7 @@ ALWAYS_INLINE bool is_stream(const Layer *layer, PyObject *stream)
 {
     uint64_t handle;
     if (TYPE_OF(stream) != layer->stream_class) return to_number(layer->stream, stream, &handle);
-    return fixed_slot(stream, layer->at.owner_lease) != Py_None;
+    return !slot_is(stream, layer->at.owner_lease, Py_None);
 }
 
 ALWAYS_INLINE PyObject *configured(Launcher *kernel, PyObject *const *given)

@@ -92,6 +92,20 @@ static bool read_string(const Kind *kind, PyObject *value, Span *span)
             || strlen(text) == (size_t)span->length);
 }
 
+/* Views of one memoryview share a count that CPython does not guard, so this makes one apart. */
+static PyObject *new_export(PyObject *value)
+{
+#ifdef Py_GIL_DISABLED
+    if (PyMemoryView_Check(value)) {
+        PyObject *apart = PyPickleBuffer_FromObject(value);
+        PyObject *view = apart ? PyMemoryView_FromObject(apart) : NULL;
+        Py_XDECREF(apart);
+        return view;
+    }
+#endif
+    return PyMemoryView_FromObject(value);
+}
+
 /* All that C can read by itself. */
 bool read_span(const Kind *kind, int spaces, PyObject *value, Arena *arena, Span *span)
 {
@@ -108,7 +122,7 @@ bool read_span(const Kind *kind, int spaces, PyObject *value, Arena *arena, Span
     if (!read_memory(kind, spaces, value, view, span, &owner)) return false;
     if (!view->obj) return !owner || own(arena, owner);
     if (view != &extra) return ++arena->view_count;
-    bool owned = own(arena, PyMemoryView_FromObject(value));
+    bool owned = own(arena, new_export(value));
     PyBuffer_Release(view);
     return owned;
 }
@@ -141,7 +155,7 @@ Held *hold(const Kind *kind, PyObject *value)
         return held ? held : ask_codec_to_hold(kind, value);
     PyObject *source = PyLong_CheckExact(value) ? NULL : value;
     if (view.obj) {
-        owner = PyMemoryView_FromObject(value);
+        owner = new_export(value);
         PyBuffer_Release(&view);
         if (!owner) return NULL;
     }

@@ -12,7 +12,7 @@ static bool start(void)
     return started
         || (started = start_objects() && start_held() && start_blocks() && start_kinds()
                 && start_structs() && start_fields() && start_arguments() && start_plans()
-                && start_launchers());
+                && start_launchers() && start_functions());
 }
 
 static int add_address(PyObject *module, const char *name, void (*function)(void *))
@@ -49,6 +49,8 @@ static PyMethodDef methods[] = {
     {"wait", METHOD(wait_for_work), METH_FASTCALL, NULL},
     {"copy", METHOD(copy_small), METH_FASTCALL, NULL},
     {"untrack", untrack, METH_O, NULL},
+    {"share", share, METH_O, NULL},
+    {"uncounted", uncounted, METH_O, NULL},
     {"parcel", new_parcel, METH_VARARGS, NULL},
     {"capsule", new_capsule, METH_VARARGS, NULL},
     {"sweep", sweep_parcels, METH_NOARGS, NULL},
@@ -58,7 +60,13 @@ static PyMethodDef methods[] = {
     {0},
 };
 
-static PyModuleDef_Slot slots[] = {{Py_mod_exec, fill_module}, {0}};
+static PyModuleDef_Slot slots[] = {
+    {Py_mod_exec, fill_module},
+#ifdef Py_GIL_DISABLED
+    {Py_mod_gil, Py_MOD_GIL_NOT_USED},
+#endif
+    {0},
+};
 
 static struct PyModuleDef definition = {
     PyModuleDef_HEAD_INIT,

@@ -16,6 +16,8 @@ PyObject *copy_small(PyObject *module, PyObject *const *args, Py_ssize_t nargs);
 
 /* objects.c */
 PyObject *untrack(PyObject *module, PyObject *object);
+PyObject *share(PyObject *module, PyObject *object);
+PyObject *uncounted(PyObject *module, PyObject *object);
 
 /* parcels.c */
 void release(void *block);

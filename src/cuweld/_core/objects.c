@@ -30,7 +30,7 @@ PyTypeObject *new_type(const char *name, size_t size, int item_size, unsigned fl
                        PyType_Slot *slots, PyObject *bases)
 {
     PyType_Spec spec = {name, (int)size, item_size, Py_TPFLAGS_DEFAULT | flags, slots};
-    return (PyTypeObject *)PyType_FromSpecWithBases(&spec, bases);
+    return stop_counting(PyType_FromSpecWithBases(&spec, bases));
 }
 
 /* The end of a destructor, for a type that the collector knows. */
@@ -45,7 +45,21 @@ void free_object(void *object)
 PyObject *untrack(PyObject *module UNUSED, PyObject *object)
 {
     if (PyObject_GC_IsTracked(object)) PyObject_GC_UnTrack(object);
+    count_as_one(object);
     return NONE;
+}
+
+/* _runtime/free_threading.py has these two. */
+
+PyObject *share(PyObject *module UNUSED, PyObject *object)
+{
+    count_as_one(object);
+    return Py_NewRef(object);
+}
+
+PyObject *uncounted(PyObject *module UNUSED, PyObject *object)
+{
+    return Py_NewRef(stop_counting(object));
 }
 
 /* Drops the exception, if any, with which something gave up. False for one that must go on, such as

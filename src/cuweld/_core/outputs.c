@@ -165,9 +165,7 @@ OPERATION(read_text)
 {
     const char *data;
     Py_ssize_t room = find_used(op, frame, &data);
-    lock(&op->memo.lock);
     PyObject *last = Py_XNewRef(op->memo.object);
-    unlock(&op->memo.lock);
     Py_ssize_t length;
     const char *text = last ? PyUnicode_AsUTF8AndSize(last, &length) : NULL;
     if (text && length < room && memcmp(data, text, (size_t)length + 1) == 0)

@@ -89,7 +89,7 @@ NEVER_INLINE bool is_ready_here(const Work *work, PyObject *resource)
     const Layer *layer = work->layer;
     PyObject *ready = slot_in(resource, layer->at.resource_ready);
     bool is_here = TYPE_OF(ready) == layer->batch_class
-        && fixed_slot(ready, layer->at.batch_is_open) == Py_True
+        && slot_is(ready, layer->at.batch_is_open, Py_True)
         && PyLong_AsSize_t(fixed_slot(ready, layer->at.batch_stream)) == work->stream;
     Py_DECREF(ready);
     return is_here;
@@ -108,8 +108,7 @@ ALWAYS_INLINE bool use(Work *work, const Array *array)
     }
     PyObject *resource = resource_of(layer, array->owner);
     return keep_lease(work, array->owner)
-        && (fixed_slot(resource, layer->at.resource_ready) == Py_None
-            || is_ready_here(work, resource))
+        && (slot_is(resource, layer->at.resource_ready, Py_None) || is_ready_here(work, resource))
         && (fixed_slot(resource, layer->at.resource_place) == work->place || !array->on_device);
 }
 

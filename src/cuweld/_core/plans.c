@@ -52,6 +52,9 @@ static struct PyModuleDef plan_definition = {
     .m_free = free_plan,
 };
 
+/* Or else threads could each begin it, with their first functions. */
+bool start_functions(void) { return PyModuleDef_Init(&plan_definition); }
+
 static bool fill_kinds(Plan *plan, Op *op, PyObject *codecs)
 {
     if (!(op->kinds = PyMem_New(const Kind *, Py_SIZE(codecs) + 1))) return PyErr_NoMemory();

@@ -124,10 +124,8 @@ EACH_OPERATION(DECLARE_OPERATION)
 
 ALWAYS_INLINE bool recall(Memo *last, PyObject *value, uint64_t *bits)
 {
-    lock(&last->lock);
-    bool is_same = last->object == value;
+    bool is_same = HAS_GIL && last->object == value;
     if (is_same) *bits = last->bits;
-    unlock(&last->lock);
     return is_same;
 }
 
@@ -145,7 +143,10 @@ ALWAYS_INLINE bool size_for(const Op *op, const Frame *frame, int64_t *size)
     return evaluate(op->numbers.at, op->numbers.count, frame->words, size);
 }
 
-PyObject *new_function(PyObject *module, PyObject *args, PyObject *keywords); /* plans.c */
+/* plans.c */
+bool start_functions(void);
+PyObject *new_function(PyObject *module, PyObject *args, PyObject *keywords);
+
 bool learn_scalar(Op *op, PyObject *value, uint64_t *bits); /* inputs.c */
 
 /* calls.c */

@@ -196,7 +196,7 @@ PyObject *lay_out(PyObject *module UNUSED, PyObject *args)
 {
     PyObject *cls, *fields;
     if (!PyArg_ParseTuple(args, "O!O!", &PyType_Type, &cls, &PyList_Type, &fields)) return NULL;
-    PyObject *layout = PyType_GenericAlloc(LayoutType, 0);
+    PyObject *layout = stop_counting(PyType_GenericAlloc(LayoutType, 0));
     bool filled = layout && fill_layout((Layout *)layout, cls, fields);
     Py_XDECREF(layout);
     return filled ? NONE : NULL;

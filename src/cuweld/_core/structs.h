@@ -11,9 +11,8 @@ typedef enum {
     KERNEL_ARGUMENTS_FIELD,
 } FieldForm;
 
-/* What the table of kernels' parameter sizes last said. */
+/* What the table of kernels' parameter sizes last said: a memo. */
 typedef struct {
-    Lock lock;
     uint64_t kernel;
     int64_t revision;
     PyObject *sizes; /* bytes, None, or NULL before the first answer */

@@ -2,7 +2,10 @@
 
    State that threads share is one of three sorts: fixed before anyone can see it, published once,
    or under a Lock. No Python code runs while a Lock is held, so where there is a GIL, no thread can
-   come between `lock` and `unlock`, and they are nothing. */
+   come between `lock` and `unlock`, and they are nothing.
+
+   Memos and free lists are the exception: they exist only where there is a GIL. Without one,
+   threads would fight over them for more than they save. */
 
 #pragma once
 
@@ -12,10 +15,12 @@
 #include <stdint.h>
 
 #ifdef Py_GIL_DISABLED
+enum { HAS_GIL = false };
 typedef PyMutex Lock;
 static inline void lock(Lock *held) { PyMutex_Lock(held); }
 static inline void unlock(Lock *held) { PyMutex_Unlock(held); }
 #else
+enum { HAS_GIL = true };
 typedef struct { char unused; } Lock;
 static inline void lock(Lock *held) { (void)held; }
 static inline void unlock(Lock *held) { (void)held; }
@@ -49,7 +54,7 @@ static inline bool publish_instead(Published *place, void *earlier, void *value)
 
 static inline void *withdraw(Published *place) { return atomic_exchange(place, NULL); }
 
-/* A free list of one. Without a GIL, threads would fight over it for more than it saves. */
+/* A free list of one. */
 
 static inline void *take_spare(Published *place)
 {
@@ -60,11 +65,7 @@ static inline void *take_spare(Published *place)
 
 static inline bool keep_spare(Published *place, void *spare)
 {
-#ifdef Py_GIL_DISABLED
-    return (void)place, (void)spare, false;
-#else
-    return !published(place) && (publish(place, spare), true);
-#endif
+    return HAS_GIL && !published(place) && (publish(place, spare), true);
 }
 
 /* A number that threads with no GIL can use too. All see its changes in one order. */
@@ -77,10 +78,44 @@ static inline void set_count(Counter *counter, int64_t value) { atomic_store(cou
 /* Whether a reference is the only one, so that its holder may change the object unseen. */
 static inline bool is_unshared(void *object)
 {
+    return HAS_GIL && Py_REFCNT((PyObject *)object) == 1;
+}
+
+/* Without a GIL an object has two counts: one for the thread that made it, and one for all others.
+   CPython offers no safe way to do the next two things to an object that others may have seen. */
 #ifdef Py_GIL_DISABLED
-    return (void)object, false;
+#define OWN_COUNT(object) ((_Atomic uint32_t *)&(object)->ob_ref_local)
+#define SHARED_COUNT(object) ((_Atomic Py_ssize_t *)&(object)->ob_ref_shared)
+#endif
+
+/* For what lasts anyway and all threads use, so that they need not take turns to count it. */
+static inline void *stop_counting(void *made)
+{
+#ifdef Py_GIL_DISABLED
+    PyObject *object = made;
+    if (object && !_Py_IsImmortal(object)) {
+        /* Its maker may overwrite the mark, and then this keeps it alive. */
+        atomic_fetch_add(SHARED_COUNT(object), (Py_ssize_t)1 << 48);
+        atomic_store(OWN_COUNT(object), _Py_IMMORTAL_REFCNT_LOCAL);
+    }
+#endif
+    return made;
+}
+
+/* So that it ends on whichever thread drops it last, and not only when its maker next runs. */
+static inline void count_as_one(PyObject *object)
+{
+#ifdef Py_GIL_DISABLED
+    if (!_Py_IsOwnedByCurrentThread(object) || _Py_IsImmortal(object)) return;
+    Py_ssize_t shared = atomic_load(SHARED_COUNT(object)), own = atomic_load(OWN_COUNT(object));
+    do
+        if ((shared & _Py_REF_SHARED_FLAG_MASK) == _Py_REF_QUEUED) return; /* CPython is at it */
+    while (!atomic_compare_exchange_weak(SHARED_COUNT(object), &shared,
+                                         (shared + _Py_REF_SHARED(own, 0)) | _Py_REF_MERGED));
+    atomic_store((_Atomic uintptr_t *)&object->ob_tid, _Py_UNOWNED_TID);
+    atomic_store(OWN_COUNT(object), 0);
 #else
-    return Py_REFCNT((PyObject *)object) == 1;
+    (void)object;
 #endif
 }
 
@@ -89,6 +124,13 @@ static inline bool is_unshared(void *object)
 static inline PyObject *fixed_slot(PyObject *object, Py_ssize_t offset)
 {
     return *(PyObject **)((char *)object + offset);
+}
+
+/* Of a slot that another thread may be setting. */
+static inline bool slot_is(PyObject *object, Py_ssize_t offset, PyObject *value)
+{
+    if (HAS_GIL) return fixed_slot(object, offset) == value;
+    return atomic_load((Published *)((char *)object + offset)) == value;
 }
 
 /* New references to what another thread may be replacing. NULL, with no error, if it is absent. */
@@ -111,7 +153,7 @@ static inline void set_slot(PyObject *object, Py_ssize_t offset, PyObject *value
     Py_BEGIN_CRITICAL_SECTION(object);
 #endif
     earlier = fixed_slot(object, offset);
-    *(PyObject **)((char *)object + offset) = Py_NewRef(value);
+    publish((Published *)((char *)object + offset), Py_NewRef(value));
 #ifdef Py_GIL_DISABLED
     Py_END_CRITICAL_SECTION();
 #endif

@@ -113,7 +113,7 @@ static PyObject *new_instance(const Kind *kind, uint64_t bits)
     if (!number) return NULL;
     PyObject *made = kind->form == ENUM ? item_in(kind->table, number) : NULL;
     bool is_lean = !(PyType_GetFlags((PyTypeObject *)kind->cls) & Py_TPFLAGS_HAVE_GC);
-    if (is_lean && is_unshared(number)) {
+    if (is_lean && Py_REFCNT(number) == 1) {
         /* Nobody else has seen this int, and its class is all that differs. */
         Py_SET_TYPE(number, (PyTypeObject *)Py_NewRef(kind->cls));
         return number;
@@ -123,14 +123,12 @@ static PyObject *new_instance(const Kind *kind, uint64_t bits)
     return made;
 }
 
-void remember(Memo *memo, const Kind *kind, uint64_t bits, PyObject *object)
+void replace_memo(Memo *memo, const Kind *kind, uint64_t bits, PyObject *object)
 {
-    lock(&memo->lock);
     PyObject *earlier = memo->object;
     memo->kind = kind;
     memo->bits = bits;
     memo->object = Py_NewRef(object);
-    unlock(&memo->lock);
     Py_XDECREF(earlier);
 }
 
@@ -192,8 +190,16 @@ PyObject *read_value(const Kind *kind, Block *block, Py_ssize_t offset, Memo *me
         if (source) return source;
     }
     /* In a block, a string's pointer may be another union member's bits. */
-    if (kind->is_plain && kind->form != STRING && kind->form != LIST)
-        return read_plain(kind, block->data + offset, memo);
+    if (is_number(kind) || kind->form == MEMORY) {
+        uint64_t bits = load_bits(block, offset, kind->size);
+        return read_plain(kind, &bits, memo);
+    }
+    if (kind->form == CHARS || kind->form == TEXT) {
+        lock(&block->lock);
+        PyObject *text = read_other_plain(kind, block->data + offset, memo);
+        unlock(&block->lock);
+        return text;
+    }
     return PyObject_CallMethod(kind->codec, "read", "On", block, offset);
 }
 

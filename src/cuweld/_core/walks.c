@@ -150,7 +150,7 @@ static bool verify(Walk *walk, const Holder *holder, Member *member, uint64_t ad
     const Numbers *facts = &member->facts;
     int64_t most;
     bool is_followed = address && member->kind->spaces != DEVICE;
-    if (certain && is_followed && (held ? !own : !holder->block->foreign)) return false;
+    if (certain && is_followed && (held ? !own : !is_foreign(holder->block))) return false;
     switch (member->form) {
     case BOUNDED_FIELD:
         return !certain
@@ -191,11 +191,11 @@ static bool grow(Walk *walk, const Holder *holder, Member *member)
     return done(grew);
 }
 
-static bool adopt(Walk *walk, const Holder *holder, Member *member, bool is_foreign)
+static bool adopt(Walk *walk, const Holder *holder, Member *member, bool is_from_c)
 {
     FieldForm form = member->form;
     bool is_unknown = form == OTHER_FIELD && member->kind->form == OTHER; /* so it may point */
-    return (!is_foreign && !is_unknown && form != OUTPUT_ARRAY_FIELD) || form == MEMORY_FIELD
+    return (!is_from_c && !is_unknown && form != OUTPUT_ARRAY_FIELD) || form == MEMORY_FIELD
         || form == VALUE_FIELD || form == CALLBACK_FIELD
         || done(ask_field(walk, holder, member, names.adopt, NULL));
 }
