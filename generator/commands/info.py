@@ -86,6 +86,8 @@ def _as_text(report: dict[str, Any]) -> str:
     ]
     for name, found in report["libraries"].items():
         where = f"{found['path']} ({found['source']})" if found["path"] else "not found"
+        if not found["on_this_system"]:
+            where = f"does not exist on {platform.system()}"
         if found["extra"]:
             where += f" (the extra is {found['extra']})"
         lines.append(f"  {name:<10} {found['version'] or '-':<7} {where}")

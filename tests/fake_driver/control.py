@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
-from tests.support import compile_library
+from tests.support import IS_WINDOWS, compile_library
 
 KINDS = (
     *("context", "device_memory", "host_memory", "registration", "stream", "event", "module"),
@@ -20,7 +20,7 @@ PTX = "// The fake takes any text with this in it:\n.version 8.0\n"
 @functools.cache
 def fake_driver_library():
     # -Bsymbolic keeps its calls to itself away from any other driver in the process.
-    flags = ["-Wl,-Bsymbolic", "-Wno-deprecated-declarations"]
+    flags = ["-Wno-deprecated-declarations", *([] if IS_WINDOWS else ["-Wl,-Bsymbolic"])]
     return compile_library(sorted(Path(__file__).parent.glob("*.c")), flags=flags)
 
 
@@ -49,7 +49,8 @@ class FakeDriver:
     @classmethod
     def fresh(cls, folder):
         """A copy of the library, and so a state of its own."""
-        return cls(shutil.copy(fake_driver_library(), folder / "libfake.so"))
+        built = fake_driver_library()
+        return cls(shutil.copy(built, folder / f"libfake{built.suffix}"))
 
     def configure(self, devices=3, version=13000, init_status=0):
         self._c.fake_configure(devices, version, init_status)
@@ -97,6 +98,15 @@ class FakeDriver:
             yield
         finally:
             self._c.fake_jitter(False)
+
+    @contextmanager
+    def limited(self):
+        """Its GPUs lack what Windows' may: concurrent managed access, and sharing."""
+        self._c.fake_limit(True)
+        try:
+            yield
+        finally:
+            self._c.fake_limit(False)
 
     def reset_thread(self):
         self._c.fake_clear_context_stack()

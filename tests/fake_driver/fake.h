@@ -93,7 +93,7 @@ typedef struct {
     int device_count, driver_version;
     CUresult init_status, sticky;
     long double_frees, early_frees, forbidden_calls, orphans;
-    bool is_stalled, jitters;
+    bool is_stalled, jitters, is_limited;
     Object *live; /* a list of all live objects */
 } State;
 
@@ -120,6 +120,8 @@ CUresult destroy(const void *handle, Kind kind);
 Object *current_context(void);
 Object *memory_at(uintptr_t address);
 CUresult allocate(Kind kind, size_t nbytes, void **start);
+void *map(size_t nbytes); /* null if there is no room */
+void unmap(void *start, size_t nbytes);
 size_t free_bytes(int device);
 void run_in_pool(const Work *work);
 bool has_reached(Object *stream, long count);

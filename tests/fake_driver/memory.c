@@ -1,7 +1,4 @@
 /* Device memory, pinned memory and copies. */
-#define _GNU_SOURCE
-#include <sys/mman.h>
-
 #include "fake.h"
 
 Object *memory_at(uintptr_t address) {
@@ -22,9 +19,8 @@ size_t free_bytes(int device) {
 
 CUresult allocate(Kind kind, size_t nbytes, void **start) {
     REQUIRE(nbytes, INVALID_VALUE);
-    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-    char *mapped = mmap(NULL, nbytes, PROT_READ | PROT_WRITE, flags, -1, 0);
-    REQUIRE(mapped != MAP_FAILED, OUT_OF_MEMORY);
+    char *mapped = map(nbytes);
+    REQUIRE(mapped, OUT_OF_MEMORY);
     memset(mapped, 0xCD, nbytes < 4096 ? nbytes : 4096);
     Object *memory = create(kind, current_context());
     *start = memory->start = mapped;
@@ -40,7 +36,7 @@ static CUresult release(Kind kind, void *start) {
     if (kind == DEVICE_MEMORY && memory && memory->nbytes == 1 && !memory->pending_uses)
         run_context(memory->context);
     TRY(destroy(memory && memory->start == start ? memory : NULL, kind));
-    if (kind != REGISTRATION && !memory->pending_uses) munmap(start, memory->nbytes);
+    if (kind != REGISTRATION && !memory->pending_uses) unmap(start, memory->nbytes);
     return CUDA_SUCCESS;
 }
 
@@ -75,6 +71,20 @@ CUresult cuMemAllocManaged(CUdeviceptr *address, size_t nbytes, unsigned flags) 
     TRY(allocate(DEVICE_MEMORY, nbytes, (void **)address));
     memory_at(*address)->is_managed = true;
     return CUDA_SUCCESS;
+}
+
+CUresult cuMemPrefetchAsync(CUdeviceptr address, size_t nbytes, CUdevice to, CUstream stream) {
+    (void)nbytes, (void)to, (void)stream;
+    ENTER(IN_CONTEXT);
+    REQUIRE(memory_at(address) && memory_at(address)->is_managed, INVALID_VALUE);
+    return state.is_limited ? CUDA_ERROR_INVALID_DEVICE : CUDA_SUCCESS;
+}
+
+CUresult cuMemAdvise(CUdeviceptr address, size_t nbytes, CUmem_advise advice, CUdevice where) {
+    (void)nbytes, (void)advice;
+    ENTER(IN_CONTEXT);
+    REQUIRE(memory_at(address) && memory_at(address)->is_managed, INVALID_VALUE);
+    return state.is_limited && where != CU_DEVICE_CPU ? CUDA_ERROR_INVALID_DEVICE : CUDA_SUCCESS;
 }
 
 CUresult cuMemGetAddressRange_v2(CUdeviceptr *start, size_t *nbytes, CUdeviceptr address) {
@@ -145,7 +155,7 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes,
         case CU_POINTER_ATTRIBUTE_IS_MANAGED: *number = memory && memory->is_managed; break;
         case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE:
             *number = memory && memory->kind == DEVICE_MEMORY && !memory->pool &&
-                      !memory->is_managed;
+                      !memory->is_managed && !state.is_limited;
             break;
         case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
             *(char **)number = memory ? memory->start : NULL;

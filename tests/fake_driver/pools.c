@@ -1,7 +1,5 @@
 /* Stream-ordered pools. Memory is there from when its allocation has run until its free has, and
    any use outside that time counts as an early free. */
-#include <sys/mman.h>
-
 #include "fake.h"
 
 static size_t used_in(const Object *pool) {
@@ -20,7 +18,7 @@ void run_in_pool(const Work *work) {
     if (work->allocates) work->allocates->is_unborn = false;
     Object *memory = work->frees;
     if (!memory || destroy(memory, DEVICE_MEMORY)) return;
-    if (!memory->pending_uses) munmap(memory->start, memory->nbytes);
+    if (!memory->pending_uses) unmap(memory->start, memory->nbytes);
     trim(memory->pool, memory->pool->threshold);
 }
 

@@ -70,12 +70,14 @@ void leave(CUresult *unused) {
     pthread_mutex_unlock(&lock);
 }
 
+#ifndef _WIN32
 /* Or a child could find the lock held by a thread that it does not have. */
 static void take_lock(void) { pthread_mutex_lock(&lock); }
 static void give_lock(void) { pthread_mutex_unlock(&lock); }
 __attribute__((constructor)) static void prepare_forks(void) {
     pthread_atfork(take_lock, give_lock, give_lock);
 }
+#endif
 
 /* For a call that waits for the GPU, with the lock held. Like the driver's, it ignores signals. */
 void wait_while_stalled(void) {
@@ -99,6 +101,9 @@ void fake_stall(bool is_stalled) {
 
 /* Makes the answer to "is it capturing?" late, so that other threads can act in between. */
 void fake_jitter(bool jitters) { state.jitters = jitters; }
+
+/* As on Windows: the host cannot touch managed memory while a kernel runs. Nor is there IPC. */
+void fake_limit(bool is_limited) { state.is_limited = is_limited; }
 
 Object *create(Kind kind, Object *context) {
     Object *made = calloc(1, sizeof *made);

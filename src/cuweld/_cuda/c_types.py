@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import struct
 from typing import Any
 
 from .._runtime.codecs import Scalar
 from .._runtime.numbers import BY_DTYPE
+
+_LONG = f"int{8 * struct.calcsize('l')}"  # device code has the host's, which on Windows is 32 bits
+_WIDE = "long" if _LONG == "int64" else "long long"
 
 # Each with the dtypes that it stands for. Whether char has a sign is left open.
 NUMBERS = {
@@ -17,8 +21,8 @@ NUMBERS = {
     "unsigned short": ("uint16",),
     "int": ("int32",),
     "unsigned int": ("uint32",),
-    "long": ("int64",),
-    "unsigned long": ("uint64",),
+    "long": (_LONG,),
+    "unsigned long": (f"u{_LONG}",),
     "long long": ("int64",),
     "unsigned long long": ("uint64",),
     "float": ("float32",),
@@ -42,8 +46,8 @@ PACKED = {
 }
 _ALIASES = {
     "unsigned": "unsigned int",
-    "size_t": "unsigned long",
-    "ptrdiff_t": "long",
+    "size_t": f"unsigned {_WIDE}",
+    "ptrdiff_t": _WIDE,
     "half": "__half",
     "half2": "__half2",
     "nv_bfloat16": "__nv_bfloat16",
@@ -53,8 +57,8 @@ _ALIASES = {
     "uint16_t": "unsigned short",
     "int32_t": "int",
     "uint32_t": "unsigned int",
-    "int64_t": "long",
-    "uint64_t": "unsigned long",
+    "int64_t": _WIDE,
+    "uint64_t": f"unsigned {_WIDE}",
 }
 
 

@@ -44,8 +44,8 @@ class _KernelPointer(CudaMemory):
 _DEVICE, _CONST_DEVICE = _KernelPointer(const=False), _KernelPointer(const=True)
 _BY_CODE: dict[str, Codec[Any]] = {
     "?": codecs.BOOL,
-    "l": codecs.I64,
-    "L": codecs.U64,
+    "l": c_types.codec_for("long"),
+    "L": c_types.codec_for("unsigned long"),
     "P": _DEVICE,
     **{c.code: c for c in vars(codecs).values() if isinstance(c, codecs.Integer | codecs.Real)},
 }

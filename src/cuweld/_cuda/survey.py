@@ -11,20 +11,21 @@ from .._errors import LibraryNotFound
 from .._loading.family import FAMILY, Member, member_of
 from .._loading.family_search import FamilySearch
 from .._loading.places import LOADED, SYSTEM, places, variable_for
-from .._loading.products import DRIVER, PRODUCTS, RUNTIME, Product, dotted
-from .._loading.search import check_platform, search
+from .._loading.products import DRIVER, PRODUCTS, RUNTIME, Product, as_soname, dotted
+from .._loading.search import check_platform, paths_in, search
 from .._loading.shared_library import SharedLibrary
+from .._loading.system import system
 from .._shipped import MAJORS
 from . import advice
 from .choice import choose_major
 
 # In a process of its own, since a soname that is loaded here hides any other copy.
 _ASK_THE_SYSTEM = """
-import sys
+import os, sys
 from cuweld._loading.shared_library import SharedLibrary
-for soname in sys.argv[1:]:
+for name in sys.argv[1:]:
     try:
-        print(SharedLibrary(soname, "").path, flush=True)
+        os.write(1, os.fsencode(SharedLibrary(name, "").path) + b"\\0")
     except OSError:
         pass
 """
@@ -41,6 +42,7 @@ class Finding:
     source: str | None = None
     other_copies: tuple[str, ...] = ()
     extra: str | None = None  # that installs it, if it is optional and missing
+    on_this_system: bool = True  # whether NVIDIA makes it at all
 
 
 def survey() -> tuple[list[Finding], list[str]]:
@@ -64,13 +66,12 @@ def survey() -> tuple[list[Finding], list[str]]:
             findings.append(Finding(product.name, other_copies=tuple(copies[product.name])))
             problems.append(_missing(product, error))
             continue
-        version = product.version(library)
         findings.append(
             Finding(
                 product.name,
                 f"cuweld.{product.name}{major if product.in_toolkit else ''}",
                 library.path,
-                dotted(version) if version else None,
+                product.version_text(library),
                 library.source,
                 _others(copies[product.name], library),
             )
@@ -87,6 +88,8 @@ def _family_finding(
     member: Member, search: FamilySearch, copies: list[str], problems: list[str]
 ) -> Finding:
     """These are optional, so one that is missing is a problem only if somebody provided it."""
+    if system.why_none(member.load[0]):
+        return Finding(member.name, on_this_system=False)
     try:
         library = search.run()
     except LibraryNotFound as error:
@@ -144,9 +147,10 @@ def _copies() -> dict[str, list[str]]:
     found: list[tuple[str, str]] = []  # each soname and path
     for place, folders in places(tuple(folder for member in FAMILY for folder in member.folders)):
         if place == SYSTEM:
-            command = [sys.executable, "-c", _ASK_THE_SYSTEM, *owners]
-            paths = subprocess.run(command, capture_output=True, text=True).stdout.splitlines()
-            found += [(os.path.basename(path), path) for path in paths]
+            names = [name for soname in owners for name in system.file_names(soname, "")]
+            command = [sys.executable, "-c", _ASK_THE_SYSTEM, *names]
+            paths = os.fsdecode(subprocess.run(command, capture_output=True).stdout).split("\0")
+            found += [(as_soname(path), path) for path in paths]
         elif place != LOADED:
             found += [(s, path) for folder in folders for s in owners for path in _paths(folder, s)]
     copies: dict[str, list[str]] = {name: [] for name in owners.values()}
@@ -159,7 +163,7 @@ def _copies() -> dict[str, list[str]]:
 
 def _paths(folder: str, soname: str) -> list[str]:
     member = member_of(soname)
-    return member.paths(folder, soname) if member else [os.path.join(folder, soname)]
+    return member.paths(folder, soname) if member else paths_in(folder, soname)
 
 
 def _same(one: str, other: str) -> bool:

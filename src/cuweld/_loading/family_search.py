@@ -82,7 +82,7 @@ class FamilySearch(Search):
     def extra(self) -> str | None:
         """The one that installs the copy that would be preferred, if any does."""
         if not system.file_names(self._member.load[0], ""):
-            return None  # NVTX's wheels for Windows have only headers.
+            return None  # On Windows there is none, or as for NVTX the wheel has only headers.
         major = self._majors[0] if self._majors else max(self._member.sonames)
         return f"{self._member.name}-cu{major}"
 

@@ -58,13 +58,12 @@ class Loader:
     def version(self) -> str | None:
         """The installed library's CUDA version, where that can be told without starting CUDA."""
         from .family import member_of
-        from .products import dotted, product_of
+        from .products import product_of
 
         product, member = product_of(self.sonames[0]), member_of(self.sonames[0])
         try:
             if member and (major := member.major_of(self.open().path)):
                 return str(major)
-            version = product.version(self.open()) if product else None
+            return product.version_text(self.open()) if product else None
         except LibraryNotFound:
             return None
-        return dotted(version) if version else None

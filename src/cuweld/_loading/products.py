@@ -57,6 +57,16 @@ class Product:
             return numbers[0], numbers[1]
         return numbers[0] // 1000, numbers[0] % 1000 // 10
 
+    def major(self, library: SharedLibrary) -> int | None:
+        """By its name, if it does not tell: CUDA 13's runtime for Windows needs a driver to."""
+        version = self.version(library)
+        return version[0] if version else split_soname(library.path)[1] if self.in_toolkit else None
+
+    def version_text(self, library: SharedLibrary) -> str | None:
+        if version := self.version(library):
+            return dotted(version)
+        return str(major) if (major := self.major(library)) else None
+
     def is_stub(self, library: SharedLibrary) -> bool:
         answer = library.ask(self._query, self._outputs) if self is DRIVER else None
         return answer is not None and answer[0] == STUB_STATUS

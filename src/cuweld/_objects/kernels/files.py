@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import stat
+import sys
 import time
 from typing import NamedTuple
 
@@ -20,6 +21,26 @@ class State(NamedTuple):
     digest: str
 
 
+if sys.platform == "win32":
+    import ctypes
+    import msvcrt
+
+    _EPOCH = 116444736 * 10**9  # 1970, in Windows' steps of 100 ns since 1601
+    _describe = ctypes.WinDLL("kernel32").GetFileInformationByHandleEx
+
+    def _changed(path: str, status: os.stat_result) -> int:
+        """Python's ctime is the time of creation there. FAT has only that of the last write."""
+        times = (ctypes.c_int64 * 5)()  # a FILE_BASIC_INFO
+        with open(path, "rb", buffering=0) as file:
+            _describe(ctypes.c_void_p(msvcrt.get_osfhandle(file.fileno())), 0, times, 40)
+        return (int(times[3]) - _EPOCH) * 100 if times[3] else status.st_mtime_ns
+
+else:
+
+    def _changed(path: str, status: os.stat_result) -> int:
+        return status.st_ctime_ns
+
+
 def stamp_of(path: str) -> list[int] | None:
     """None unless it is a regular file. No program can set the last number, the ctime."""
     try:
@@ -28,7 +49,7 @@ def stamp_of(path: str) -> list[int] | None:
         return None
     if not stat.S_ISREG(status.st_mode):
         return None
-    return [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+    return [status.st_ino, status.st_size, status.st_mtime_ns, _changed(path, status)]
 
 
 def read(path: str) -> tuple[State, bytes] | None:
@@ -66,6 +87,8 @@ def missing_part(path: str) -> str:
     """What a snapshot lists for a file that is absent."""
     while (folder := os.path.dirname(path.rstrip("/"))) and not os.path.isdir(folder):
         path = f"{folder}/"
+        if os.path.dirname(folder) == folder:  # a drive that does not exist
+            break
     return path
 
 

@@ -12,7 +12,9 @@ _MAGIC = {
     b"\xde\xc0\x17\x0b": "ltoir",
     b"\x50\xed\x55\xba": "fatbin",
     b"!<ar": "library",
+    b"\x00\x00\xff\xff": "object",  # Windows' large form
 }
+_COFF_X86_64 = b"\x64\x86"
 _ELF, _EM_CUDA, _ET_REL = b"\x7fELF", b"\xbe\x00", b"\x01\x00"
 _SHT_SYMTAB, _STB_GLOBAL, _STO_SHARED = 2, 1, 0x40
 _PTX_EXTERN = re.compile(rb"\n\.extern \.(?:global|const) [^;\[]*?([\w$]+)[;\[]")
@@ -24,6 +26,8 @@ def format_of(image: bytes) -> str | None:
     """nvJitLink's name for it, in lower case. An `object` or a `library` is the host's."""
     if image.startswith(_ELF):
         return "cubin" if image[18:20] == _EM_CUDA else "object"
+    if image.startswith(_COFF_X86_64):
+        return "object"
     return _MAGIC.get(image[:4]) or ("ptx" if re.search(rb"\.version\s+\d", image) else None)
 
 

@@ -25,16 +25,17 @@ _PRINTED_ERROR = re.compile(r"^(?:error|fatal) +:", re.M)
 
 def run(inputs: list[Input], options: list[str]) -> Outcome:
     # A frozen or embedded Python has no interpreter to start.
-    is_python = Path(sys.executable or "").name.startswith("python") and not hasattr(sys, "frozen")
-    if not is_python or all(form == "ltoir" for _, form, _ in inputs):
+    is_python = Path(sys.executable or "").name.lower().startswith("python")
+    if not is_python or hasattr(sys, "frozen") or all(form == "ltoir" for _, form, _ in inputs):
         return link_job.run(inputs, options)
     child = subprocess.run(
         [sys.executable, "-S", "-c", _CHILD, *import_folders(), Path(__file__).parents[3]],
         input=marshal.dumps((inputs, options)),
         env={**os.environ, variable_for("nvjitlink"): toolkit.library_of(nvjitlink)},
         capture_output=True,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
     )
-    printed = re.sub(r"@[A-Z]@", "", child.stderr.decode(errors="replace")).strip()
+    printed = re.sub(r"@[A-Z]@|\r", "", child.stderr.decode(errors="replace")).strip()
     if child.returncode or not child.stdout:
         return None, f"{printed}\nnvJitLink ended with status {child.returncode}".strip()
     image, log = marshal.loads(child.stdout)

@@ -67,7 +67,7 @@ def link(
 def _read(code: Code, name: str) -> Input:
     if not isinstance(code, Program) and (path := path_of(code)):
         name = str(path)
-        if name == path.name and path.suffix == ".a" and not path.exists():
+        if name == path.name and path.suffix in (".a", ".lib") and not path.exists():
             code = toolkit.archive(Path(toolkit.library_of(nvjitlink)), name) or path
     image = image_of(code, name)
     if (form := images.format_of(image)) is None:

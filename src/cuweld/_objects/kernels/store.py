@@ -9,6 +9,8 @@ import hashlib
 import json
 import os
 import re
+import sys
+import time
 import warnings
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -20,6 +22,7 @@ CacheLike = bool | str | os.PathLike[str] | None
 _FORMAT = 1
 _LIMIT, _DEFAULT_MIB = "CUWELD_COMPILE_CACHE_MIB", 512
 _MOST_ENTRIES = 5000  # each write looks at all of them
+_PAUSES_SECONDS = (0.001, 0.004, 0.016, 0.064, 0.256)
 # The folder may be the user's, so nothing else in it is counted or removed.
 _OURS = re.compile(r"[0-9a-f]{64}(\.[0-9a-f]{16})?\.cuweld")
 
@@ -92,7 +95,7 @@ class Store(NamedTuple):
             with suppress(FileNotFoundError):
                 with open(partial, "xb") as file:
                     file.write(content)
-                os.replace(partial, f"{self.folder}/{key}.cuweld")
+                _replace(partial, f"{self.folder}/{key}.cuweld")
                 self._trim(key)
         finally:
             with suppress(OSError):
@@ -113,6 +116,15 @@ class Store(NamedTuple):
             if total > self.limit or count > _MOST_ENTRIES:
                 with suppress(OSError):
                     os.unlink(f"{self.folder}/{name}")
+
+
+def _replace(new: str, old: str) -> None:
+    """Windows refuses while another process reads the old one, which takes only a moment."""
+    for pause in _PAUSES_SECONDS if sys.platform == "win32" else ():
+        with suppress(PermissionError):
+            return os.replace(new, old)
+        time.sleep(pause)
+    return os.replace(new, old)
 
 
 def _checksum(key: str, body: bytes) -> bytes:

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import functools
 import os
-import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 
 from ..._loading import Loader
 from ..._loading.places import import_folders, places
+from ..._loading.products import split_soname
+from ..._loading.search import paths_in
 
 _NEEDED = ("cuda_fp16.h", "crt", "cuda/std")
 _MARKS = (*_NEEDED, "curand_kernel.h")
+_FOR_HEADERS = ("include", "include/cccl", "include/targets/x64", "include/targets/x64/cccl")
 
 
 def library_of(facade: ModuleType) -> str:
@@ -43,20 +46,23 @@ def header_folders(library: Path) -> list[Path]:
 
 
 def _headers_beside(library: Path) -> list[Path]:
-    folders = (root / below for root in _roots(library) for below in ("include", "include/cccl"))
+    folders = (root / below for root in _roots(library) for below in _FOR_HEADERS)
     return [each for each in folders if any((each / mark).exists() for mark in _MARKS)]
 
 
 def _other_copies(library: Path) -> Iterator[Path]:
-    if soname := re.match(r".+\.so\.\d+", library.name):
-        paths = (Path(folder, soname[0]) for _, folders in places() for folder in folders if folder)
-        yield from filter(os.path.exists, paths)
+    stem, major = split_soname(library.name)
+    for folder in (folder for _, folders in places() for folder in folders if folder and major):
+        yield from map(Path, filter(os.path.exists, paths_in(folder, f"{stem}.so.{major}")))
 
 
 def archive(library: Path, name: str) -> Path | None:
-    """One of CUDA's static libraries, such as `libcudadevrt.a`."""
-    folders = [library.resolve().parent, *(root / "lib" for root in _roots(library))]
-    return next((folder / name for folder in folders if (folder / name).is_file()), None)
+    """One of CUDA's static libraries, by either system's name: `libcudadevrt.a`."""
+    stem = Path(name).stem.removeprefix("lib")
+    name = f"{stem}.lib" if sys.platform == "win32" else f"lib{stem}.a"
+    folders = [root / below for root in _roots(library) for below in ("lib", "lib/x64")]
+    paths = (folder / name for folder in (library.resolve().parent, *folders))
+    return next(filter(Path.is_file, paths), None)
 
 
 def _loader(facade: ModuleType) -> Loader:
@@ -67,7 +73,7 @@ def _loader(facade: ModuleType) -> Loader:
 def _roots(library: Path) -> list[Path]:
     """Folders with an `include` or a `lib` of the same CUDA."""
     roots = []
-    for root in (library.resolve().parents[1], library.absolute().parents[1]):
+    for root in (_root_of(library.resolve()), _root_of(library.absolute())):
         # Wheels may be spread over several folders of sys.path, and CUDA 12's have a folder each.
         is_wheel, is_shared = root.parent.name == "nvidia", root.name[2:].isdecimal()
         sites = [root.parent, *(Path(entry, "nvidia") for entry in import_folders() if is_wheel)]
@@ -76,3 +82,9 @@ def _roots(library: Path) -> list[Path]:
         if root.name == "lib":  # Debian's /usr/lib/x86_64-linux-gnu
             roots.append(root.parent)
     return list(dict.fromkeys(roots))
+
+
+def _root_of(library: Path) -> Path:
+    """Above `lib` or `bin`. CUDA 13's DLLs lie one deeper, in `bin/x86_64` or `bin/x64`."""
+    root = library.parent.parent
+    return root.parent if root.name == "bin" else root

@@ -7,13 +7,13 @@ as starting a `threading.Thread` would.
 from __future__ import annotations
 
 import _thread
-import os
 import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Callable
 
+from ..._runtime.forks import after_fork
 from .bell import Bell
 
 _TICK_SECONDS = 0.01
@@ -147,4 +147,4 @@ def _forget() -> None:
     _state = _State()
 
 
-os.register_at_fork(after_in_child=_forget)
+after_fork(_forget)

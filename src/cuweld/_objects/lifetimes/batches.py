@@ -14,7 +14,6 @@ still open. So whatever has joined is before that end.
 
 from __future__ import annotations
 
-import os
 import threading
 import time
 from collections.abc import Collection, Iterable, Sequence
@@ -22,6 +21,7 @@ from contextlib import suppress
 
 from ... import driver as cu
 from ..._errors import CudaError, Error
+from ..._runtime.forks import after_fork
 from ..._runtime.ndarrays.libraries import bytes_behind, is_capsule
 from ...driver import cuEventQuery
 from . import background, leftovers
@@ -307,4 +307,4 @@ def _disown() -> None:
     unfinished.clear()
 
 
-os.register_at_fork(after_in_child=_disown)
+after_fork(_disown)

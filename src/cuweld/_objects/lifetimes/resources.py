@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import os
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -12,6 +11,7 @@ from typing import Any, Generic, Self, TypeVar
 
 from ..._errors import CudaError
 from ..._runtime import deleter
+from ..._runtime.forks import after_fork
 from . import background, batches, leftovers
 from .batches import Batch, unfinished
 from .contexts import Aside
@@ -26,7 +26,7 @@ T = TypeVar("T")
 _LARGE = 2 << 20
 
 hoards: dict[object, Callable[[], None]] = {}  # how each pool gives up its unused memory
-os.register_at_fork(after_in_child=hoards.clear)
+after_fork(hoards.clear)
 
 
 class Resource(Ours, Generic[H]):

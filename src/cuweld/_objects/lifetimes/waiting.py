@@ -6,7 +6,6 @@ then makes the blocking call. By default the driver spins too, so this costs no 
 
 from __future__ import annotations
 
-import os
 import struct
 import threading
 import time
@@ -17,6 +16,7 @@ from typing import Any, Protocol
 from ... import driver as cu
 from ..._errors import CudaError
 from ..._runtime.backends import demanded_core
+from ..._runtime.forks import after_fork
 from ...driver._library import LIBRARY
 from .contexts import Inside
 
@@ -99,9 +99,10 @@ def _in_python(
                 return 0
             if record and _CORE is None:
                 record(place.handle, handle)
-            start = time.monotonic() - (0 if _CORE is None else spin)
+            # Before Python 3.13, Windows' `monotonic` ticks only every 16 ms.
+            start = time.perf_counter() - (0 if _CORE is None else spin)
             while not query(handle):
-                if (waited := time.monotonic() - start) >= spin:
+                if (waited := time.perf_counter() - start) >= spin:
                     if gives_up:
                         return _NOT_READY
                     time.sleep(min(waited * _LATENESS, _LONGEST_SLEEP_SECONDS))
@@ -116,4 +117,4 @@ def _become_main() -> None:
     _main_thread = get_ident()
 
 
-os.register_at_fork(after_in_child=_become_main)
+after_fork(_become_main)

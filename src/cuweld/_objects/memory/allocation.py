@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ... import driver as cu
 from ..._errors import CudaError
+from ..._runtime.forks import after_fork
 from ..._runtime.ndarrays.dtypes import DType
 from ..._runtime.ndarrays.reader import read_array
 from ..lifetimes import pins
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from ... import Context
 
 _allocations: dict[int, tuple[int, int]] = {}  # by address: the device, and the bytes
-os.register_at_fork(after_in_child=_allocations.clear)
+after_fork(_allocations.clear)
 
 
 def allocated_bytes(device: int) -> int:

@@ -6,6 +6,7 @@ import operator
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from ... import driver as cu
+from ..lifetimes import holding
 from ..lifetimes.contexts import Aside
 from ..streams.queues import StreamLike, begin_work
 from .arrays import DeviceArray
@@ -31,7 +32,7 @@ class ManagedArray(DeviceArray):
         lease = self._live()
         where = lease.resource.place.device if to is None else _number_of(to, "to")
         with begin_work(lease.resource.place, stream) as work:
-            if self.size:
+            if self.size and _is_concurrent(lease.resource.place.device):
                 work.use(array := self._described(lease))
                 call = (cu.cuMemPrefetchAsync_v1, self.handle, self.nbytes, where, work.stream)
                 run(work, [array], call)
@@ -56,8 +57,9 @@ class ManagedArray(DeviceArray):
             advice.append(("SET_ACCESSED_BY", _number_of(accessed_by, "accessed_by")))
         if not_accessed_by is not None:
             advice.append(("UNSET_ACCESSED_BY", _number_of(not_accessed_by, "not_accessed_by")))
-        with Aside(self._live().resource.place.handle):
-            for name, where in advice if self.size else ():
+        place = self._live().resource.place
+        with Aside(place.handle):
+            for name, where in advice if self.size and _is_concurrent(place.device) else ():
                 what = cu.CUmem_advise[f"CU_MEM_ADVISE_{name}"]
                 cu.cuMemAdvise_v1(self.handle, self.nbytes, what, where)
 
@@ -68,6 +70,8 @@ class ManagedArray(DeviceArray):
         with begin_work(lease.resource.place, None) as work:
             work.use(array := self._described(lease))
             run(work, [array], (lambda: None,))
+        if not _is_concurrent(lease.resource.place.device):
+            holding.synchronize_place(lease.resource.place)
         lease.resource.is_shared = True
         return self._as_host_interface()
 
@@ -75,6 +79,11 @@ class ManagedArray(DeviceArray):
         import numpy  # whose caller this is
 
         return numpy.array(self, dtype, copy=copy)  # type: ignore[call-overload]
+
+
+def _is_concurrent(device: int) -> bool:
+    """Not on Windows. There hints are refused, and the host faults while any kernel runs."""
+    return bool(cu.cuDeviceGetAttribute(cu.CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, device))
 
 
 def _number_of(location: Any, what: str) -> int:

@@ -21,6 +21,7 @@ _ABOUT = (
     cu.CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE,
     cu.CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
 )
+_CAN_SHARE = cu.CU_DEVICE_ATTRIBUTE_IPC_EVENT_SUPPORTED  # which stands for memory too
 
 # Nothing tells us when the other process is done, and a later array could take the address.
 shared: dict[Span, Lease[Any]] = {}
@@ -41,6 +42,8 @@ def ticket_for(array: Described) -> bytes:
     with Aside(place.handle):
         is_capable, start = cu.cuPointerGetAttributes(_ABOUT, cu.CUdeviceptr(array.address))
         if not is_capable:
+            if not cu.cuDeviceGetAttribute(_CAN_SHARE, place.device):
+                raise ValueError("this GPU's driver cannot share memory with other processes")
             raise ValueError(
                 "only plain device memory can be shared, not a pool's, a module's or managed "
                 "memory; share gpu.array(array), which is a copy"

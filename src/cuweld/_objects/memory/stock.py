@@ -11,7 +11,6 @@ work on other streams then follows. A dropped piece goes one of three ways.
 
 from __future__ import annotations
 
-import os
 import sys
 from _thread import get_ident
 from collections.abc import Callable, Iterable
@@ -22,6 +21,7 @@ from weakref import WeakValueDictionary
 
 from ... import driver as cu
 from ..._errors import CudaError
+from ..._runtime.forks import after_fork
 from ..._runtime.ndarrays.for_core import ADDRESS_FACT
 
 # Bound now, since finalizers use them and the collector can run in the middle of an import.
@@ -51,7 +51,7 @@ T = TypeVar("T")
 _MOST_BYTES, _MOST_PIECES = 64 << 20, 256
 
 _stocks: WeakValueDictionary[int, Stock] = WeakValueDictionary()
-os.register_at_fork(after_in_child=_stocks.clear)
+after_fork(_stocks.clear)
 
 
 def pooled_bytes(device: int) -> int:

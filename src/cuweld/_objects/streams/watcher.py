@@ -7,7 +7,6 @@ fault. The background thread will not do, since its frees wait for the whole GPU
 
 from __future__ import annotations
 
-import os
 import threading
 import time
 from collections.abc import Hashable
@@ -16,6 +15,7 @@ from typing import TYPE_CHECKING
 
 from ... import driver as cu
 from ..._runtime import gate
+from ..._runtime.forks import after_fork
 from ..lifetimes import background, waiting
 from ..lifetimes.bell import Bell
 from ..lifetimes.contexts import Aside
@@ -79,12 +79,12 @@ _state = _State()
 
 def _serve(state: _State) -> None:
     with Aside(None):
-        changed = time.monotonic()
+        changed = time.perf_counter()
         while not state.is_stopping:
             if _look_at(list(state.watches)):
-                changed = time.monotonic()
-            if state.bell.rings_within(_pause(len(state.watches), time.monotonic() - changed)):
-                changed = time.monotonic()
+                changed = time.perf_counter()
+            if state.bell.rings_within(_pause(len(state.watches), time.perf_counter() - changed)):
+                changed = time.perf_counter()
 
 
 def _pause(watches: int, quiet_seconds: float) -> float | None:
@@ -139,4 +139,4 @@ def _forget() -> None:
 
 
 gate.before_shutting.insert(0, _stop)  # before the objects are closed, since watches keep contexts
-os.register_at_fork(after_in_child=_forget)
+after_fork(_forget)
