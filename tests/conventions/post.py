@@ -15,6 +15,6 @@ def generate(folder):
     """Gives the package's folder."""
     library = compile_library(HERE / "post.c", release=None, flags=["-w", "-Wl,-Bsymbolic"])
     shutil.copy(HERE / "post.h", folder)
-    (folder / "post.toml").write_text(SPEC.replace("libpost.so.1", str(library)))
+    (folder / "post.toml").write_text(SPEC.replace("libpost.so.1", library.as_posix()))
     assert main(["generate", str(folder / "post.toml"), "--out", str(folder), "--strict"]) == 0
     return folder / "post"

@@ -396,7 +396,7 @@ def test_the_manuals_examples_give_what_it_shows(project, runtime, tmp_path, mon
     library = tmp_path / "liboven.so"
     library.write_bytes(compile_library(header + OVEN, release=None).read_bytes())
     (tmp_path / "oven.h").write_text(header)
-    project.spec.write_text(spec.replace("liboven.so.1", str(library)))
+    project.spec.write_text(spec.replace("liboven.so.1", library.as_posix()))
     monkeypatch.syspath_prepend(project.generate().package.parent)
     test = doctest.DocTestParser().get_doctest(session, {}, "variables.md", None, 0)
     try:

@@ -16,6 +16,6 @@ def generate(folder, spec=SPEC):
     library = compile_library(HERE / "algebra.c", release=None, flags=["-w", "-Wl,-Bsymbolic"])
     for header in HERE.glob("*.h"):
         shutil.copy(header, folder)
-    (folder / "algebra.toml").write_text(spec.replace("libalgebra.so.1", str(library)))
+    (folder / "algebra.toml").write_text(spec.replace("libalgebra.so.1", library.as_posix()))
     assert main(["generate", str(folder / "algebra.toml"), "--out", str(folder), "--strict"]) == 0
     return folder / "algebra"

@@ -19,7 +19,7 @@ from cuweld._generator.releases import shipped_specs
 from cuweld._generator.spec import read_spec
 from tests.recording.parsing import read_headers
 from tests.recording.rules import rules_for, said_by
-from tests.support import family_include_dirs, include_dirs
+from tests.support import IS_WINDOWS, family_include_dirs, include_dirs
 from tests.support.family import FAMILY, WITH_HEADERS, library_of, release_of
 
 MODULES = (
@@ -32,7 +32,8 @@ MODULES = (
     "nvjitlink13",
     "nvml",
 )
-EVERY_MODULE = (*MODULES, *WITH_HEADERS)
+_ABSENT = ("nccl", "cufile") if IS_WINDOWS else ()
+EVERY_MODULE = (*MODULES, *(m for m in WITH_HEADERS if library_of(*m.values) not in _ABSENT))
 
 
 @dataclass(frozen=True, eq=False)

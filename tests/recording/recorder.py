@@ -12,7 +12,7 @@ from pathlib import Path
 from cuweld._generator.declarations import Parameter, Primitive, Prototype, Tagged
 from cuweld._generator.parse import size_and_align
 from cuweld._generator.spelling import spell
-from tests.support import compile_library
+from tests.support import IS_WINDOWS, compile_library
 
 _FLAGS = (
     "-O0",
@@ -21,6 +21,7 @@ _FLAGS = (
     "-Wmissing-prototypes",
     "-Wno-deprecated-declarations",
     "-Wl,-Bsymbolic",  # or a real library in the process could take the calls
+    *(("-Ddllimport=unused",) if IS_WINDOWS else ()),  # it defines what the header imports
 )
 _PER_THREAD = "CUDA_API_PER_THREAD_DEFAULT_STREAM"
 _Listener = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.POINTER(ctypes.c_void_p), ctypes.c_int)
@@ -170,6 +171,8 @@ def _facts(headers, text, ctype):
         yield f"sizeof({text}) == {size} && _Alignof({text}) == {align}"
     if primitive and primitive != "char":
         yield f"IS_FLOAT({text}) == {int(primitive in ('float', 'double'))}"
+        if IS_WINDOWS and isinstance(headers.resolve(ctype), Tagged):
+            return  # MSVC's enums are ints, and mingw's are as on Linux
         yield f"IS_SIGNED({text}) == {int(is_signed(primitive))}"
 
 

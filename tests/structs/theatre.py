@@ -14,5 +14,5 @@ def write(folder, spec=SPEC):
     """Gives the spec's path."""
     library = compile_library(HERE / "stage.c", release=None, flags=["-w", "-Wl,-Bsymbolic"])
     shutil.copy(HERE / "stage.h", folder)
-    (folder / "theatre.toml").write_text(spec.replace("libstage.so.1", str(library)))
+    (folder / "theatre.toml").write_text(spec.replace("libstage.so.1", library.as_posix()))
     return folder / "theatre.toml"

@@ -17,7 +17,7 @@ def write(folder, spec=SPEC):
     library = compile_library(HERE / "journal.c", release=None, flags=flags)
     shutil.copy(HERE / "journal.h", folder)
     shutil.copytree(HERE / "stand_ins", folder / "stand_ins")
-    (folder / "journal.toml").write_text(spec.replace("libjournal.so.1", str(library)))
+    (folder / "journal.toml").write_text(spec.replace("libjournal.so.1", library.as_posix()))
     return folder / "journal.toml"
 
 

@@ -29,7 +29,7 @@ class Project:
         (self.folder / "api.h").write_text(header)
         if source is not None:
             flags = ["-w", "-Wno-psabi", "-Wno-packed-bitfield-compat", "-O0"]
-            load = compile_library(header + source, release=None, flags=flags)
+            load = compile_library(header + source, release=None, flags=flags).as_posix()
         library = f'[library]\nname = "api"\nheaders = ["{headers}"]\nload = ["{load}"]\n'
         self.spec.write_text(library + spec)
         return self
