@@ -124,6 +124,6 @@ def _integers(system: System) -> Iterator[str]:
 
 def write_headers(folder: Path, system: System) -> None:
     write_stand_ins(folder)
-    (folder / "sys").mkdir()
+    (folder / "sys").mkdir(exist_ok=True)
     for name, text in (_HEADERS | _OWN_HEADERS[system]).items():
         (folder / name).write_text(f"#pragma once\n{text}")

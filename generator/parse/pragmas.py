@@ -5,6 +5,7 @@ from __future__ import annotations
 from .tokens import tokenize
 
 _PACKINGS = {spelling: n for n in (0, 1, 2, 4, 8, 16) for spelling in (str(n), hex(n))}
+_PACKINGS["_CRT_PACKING"] = 8  # around each header of Windows' C library
 
 
 class Pragmas:

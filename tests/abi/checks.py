@@ -193,7 +193,8 @@ def check_values(module, release):
         theirs = {member.name: members[member.name] for member in kind.members}
         for name in sorted(offered.intersection(kind.names)):
             ctype = module.ffi.typeof(name if name in kind.typedefs else kind.spelling)
-            for whose, has in ("", found[name].__members__), ("ffi's ", ctype.relements):
+            in_ffi = {n: v for n, v in ctype.relements.items() if "cuweld_signed" not in n}
+            for whose, has in ("", found[name].__members__), ("ffi's ", in_ffi):
                 due = {n: v for n, v in theirs.items() if n in has or not views.excludes(n)}
                 faults += _differences(f"{whose}member of {name},", has, due)
     return faults

@@ -9,11 +9,11 @@ import pytest
 
 from tests.abi import checks
 from tests.abi.libraries import SHIPPED
-from tests.support import ROOT
+from tests.support import IS_WINDOWS, ROOT
 from tests.support.family import GENERATED, WITH_HEADERS, release_of
 
 needs_aarch64_gcc = pytest.mark.skipif(
-    not shutil.which(checks.AARCH64_GCC), reason="install gcc-aarch64-linux-gnu"
+    IS_WINDOWS or not shutil.which(checks.AARCH64_GCC), reason="install gcc-aarch64-linux-gnu"
 )
 AARCH64 = pytest.param(checks.check_aarch64_layouts, marks=needs_aarch64_gcc)
 
@@ -27,6 +27,8 @@ def test_module_agrees_with_gcc(name, check):
 @pytest.mark.parametrize("check", [*checks.CHECKS, AARCH64])
 @pytest.mark.parametrize("name", WITH_HEADERS)
 def test_family_module_agrees_with_gcc(name, check):
+    if IS_WINDOWS and name in ("nccl", "cufile"):
+        pytest.skip("Windows has no such library")
     assert check(importlib.import_module(f"cuweld.{name}"), release_of(name)) == []
 
 
@@ -42,9 +44,10 @@ def altered_driver(tmp_path, monkeypatch):
     def alter(file, pattern, replacement):
         package = tmp_path / "altered" / "driver"
         shutil.copytree(ROOT / "generated/driver", package, ignore=shutil.ignore_patterns("*.so"))
-        text, count = re.subn(pattern, replacement, (package / file).read_text(), count=1)
+        path = package / "_windows" / file if IS_WINDOWS else package / file
+        text, count = re.subn(pattern, replacement, path.read_text(), count=1)
         assert count == 1
-        (package / file).write_text(text)
+        path.write_text(text)
         monkeypatch.syspath_prepend(tmp_path)
         return importlib.import_module("altered.driver")
 

@@ -1,12 +1,16 @@
 """What gcc sees in a header. Nothing here uses cuweld's parser, its specs or its model."""
 
 import ast
+import os
 import re
+import shlex
 import subprocess
 import tempfile
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+
+from tests.support import IS_WINDOWS
 
 from .debug_info import read_types
 
@@ -26,10 +30,27 @@ static void show_text(const char *v) {
     default: __builtin_choose_expr(__builtin_classify_type(v) == 5, show_pointer, show_signed))(v)
 """
 _REACHED = r"^to_(\w+):\n\s+\.(?:quad|xword)\s+(\w+)"
+_OUT = "out.exe" if IS_WINDOWS else "out"
+# MSVC's words, which some headers use for any compiler for Windows.
+_MSVC = ("__pragma(x)=_Pragma(#x)", "align(x)=aligned(x)") if IS_WINDOWS else ()
 
 
 class Rejected(Exception):
     """The compiler's complaint about a source."""
+
+
+def _run(program):
+    emulator = shlex.split(os.environ.get("EMULATOR", ""))
+    return subprocess.check_output([*emulator, program], text=True)
+
+
+def _listing(out):
+    return out.with_name("listing").read_text(errors="replace")
+
+
+def _debug_info(out):
+    reader = ["objdump", "--dwarf=info,rawline"] if IS_WINDOWS else ["readelf", "-wil"]
+    return subprocess.check_output([*reader, out], text=True)
 
 
 @dataclass(frozen=True)
@@ -40,36 +61,36 @@ class Witness:
     follows_inline: bool = True  # else an inline function has no symbol
     undefines: tuple[str, ...] = ()  # after the headers
 
-    def compile(self, source, *flags, compiler="gcc", then=()):
-        """The compiler's output for the headers and `source`, or what `then` prints about it."""
+    def compile(self, source, *flags, compiler="gcc", then=None):
+        """The compiler's output for the headers and `source`, or what `then` makes of its path."""
         with tempfile.TemporaryDirectory() as folder:
             text = "".join(f"#include <{header}>\n" for header in self.headers)
             text += "".join(f"#undef {macro}\n" for macro in self.undefines)
             Path(folder, "probe.c").write_text(f'{text}#line 1 "source"\n{source}\n')
-            options = [f"-I{path}" for path in self.includes] + [f"-D{d}" for d in self.defines]
-            command = [compiler, "-w", *options, *flags, "probe.c", "-o", "out"]
+            options = [f"-I{path}" for path in self.includes]
+            options += [f"-D{define}" for define in (*self.defines, *_MSVC)]
+            command = [compiler, "-w", *options, *flags, "probe.c", "-o", _OUT]
             done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
             if done.returncode:
                 raise Rejected(done.stderr)
-            if then:
-                return subprocess.check_output(then, cwd=folder, text=True)
-            return Path(folder, "out").read_text(errors="replace")
+            out = Path(folder, _OUT)
+            return then(out) if then else out.read_text(errors="replace")
 
     def evaluate(self, expressions):
         """The value of each C expression, by running it."""
         expressions = list(expressions)
         body = "".join(f"SHOW({expression});\n" for expression in expressions)
-        output = self.compile(f"{SHOW}int main(void) {{\n{body}}}", then=["./out"])
+        output = self.compile(f"{SHOW}int main(void) {{\n{body}}}", then=_run)
         return dict(zip(expressions, map(ast.literal_eval, output.splitlines()), strict=True))
 
     def owns(self, path):
         """Whether a file is one of the library's headers, rather than libc's or the compiler's."""
-        return any(Path(path).is_relative_to(folder) for folder in self.includes)
+        return any(Path(path).absolute().is_relative_to(folder) for folder in self.includes)
 
     @cached_property
     def declared(self):
         """The names of the functions that the headers declare or define."""
-        listing = self.compile("", "-S", "-aux-info", "listing", then=["cat", "listing"])
+        listing = self.compile("", "-S", "-aux-info", "listing", then=_listing)
         found = re.findall(r"^/\* (.+?):\d+:\w+ \*/ .*?(\w+) \((?!\*)", listing, re.M)
         return {name for path, name in found if self.owns(path)}
 
@@ -99,7 +120,7 @@ class Witness:
         names = sorted(self.declared | renamed)
         assembly = self.compile("".join(f"void *to_{n} = {n};\n" for n in names), "-S")
         reached = dict(re.findall(_REACHED, assembly, re.M))
-        bodies = dict(re.findall(r"^(\w+):\n\.LFB(.*?)\.cfi_endproc", assembly, re.M | re.S))
+        bodies = dict(re.findall(r"^(\w+):\n(?:\.LFB|\t[^.])(.*?)_endproc", assembly, re.M | re.S))
         symbols = {}
         for name in names:
             if reached[name] not in bodies:
@@ -144,6 +165,6 @@ class Witness:
         dump = self.compile(
             "",
             *("-c", "-gdwarf-4", "-fno-eliminate-unused-debug-types"),
-            then=["readelf", "--debug-dump=info,rawline", "out"],
+            then=_debug_info,
         )
         return read_types(dump, self.owns)
