@@ -307,14 +307,15 @@ def test_a_struct_of_cs_own_shows_its_whole_and_keeps_its_data(theatre):
     assert (theatre.house_singer().data, theatre.lines_of(theatre.house_singer())) == ("Cy", 4)
 
 
-def test_what_c_still_has_at_exit_keeps_no_file_unflushed(package, backend, tmp_path):
-    code = f"""
-        import theatre
-        log = open({str(tmp_path / "log")!r}, "w")
-        log.write("whole")
+def test_what_c_still_has_at_exit_keeps_no_file_unflushed(package, backend):
+    code = """
+        import os, theatre
+        class Log:
+            def __del__(self, write=os.write):
+                write(1, b"whole")
+        log = Log()
         who = theatre.singer(data=lambda: log)
         theatre.enter(theatre.open_stage(), who)
         theatre.on_cue(who, lambda who: log)
     """
-    run_python(code, backend, path=[package.parent])
-    assert (tmp_path / "log").read_text() == "whole"
+    assert run_python(code, backend, path=[package.parent]).stdout == "whole"

@@ -33,8 +33,9 @@ class Facade:
         # Tools probe every module for names like `__wrapped__`. That is no use of CUDA.
         if name.startswith("__") and name.endswith("__") and name != "__all__":
             raise AttributeError(f"module {self._name!r} has no attribute {name!r}")
-        value = self._names[name] = getattr(self.module(), name)
-        return value
+        from .._runtime.exports import publish
+
+        return publish(self._names, name, getattr(self.module(), name))
 
     def names(self) -> list[str]:
         return dir(self.module())

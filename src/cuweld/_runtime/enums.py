@@ -6,6 +6,7 @@ import enum
 from collections.abc import Mapping
 from typing import Any, Self
 
+from .backends import FREE_THREADED
 from .codecs import Integer, Scalar, wrong_type
 
 
@@ -63,4 +64,9 @@ def define_enum(
     factory: Any = enum.IntFlag if flags else OpenEnum
     cls = factory(name, dict(members), module=module)
     cls._codec_ = EnumCodec(cls, base, strict=strict)
+    if FREE_THREADED:
+        from .free_threading import uncounted
+
+        for member in cls.__members__.values():
+            uncounted(member)
     return cls  # type: ignore[no-any-return]

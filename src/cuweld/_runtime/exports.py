@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from .backends import demanded_core
+from .backends import FREE_THREADED, demanded_core
 from .binding import Binding
 from .library import SYSTEM, Library
 
@@ -56,6 +56,17 @@ def add_common_folder(namespace: dict[str, Any]) -> None:
     """Has a folder in `_windows/` take the rest of its modules from its twin outside."""
     package, _, part = namespace["__name__"].rpartition(".")
     namespace["__path__"].append(os.path.join(sys.modules[package].__path__[-1], part))
+
+
+def publish(namespace: dict[str, Any], name: str, value: object) -> object:
+    """Of threads that race to make a module's name, all get the first one's."""
+    value = namespace.setdefault(name, value)
+    if FREE_THREADED:
+        from .free_threading import uncounted
+
+        uncounted(namespace)  # which each look-up of a name would count too
+        uncounted(value)
+    return value
 
 
 def export(
@@ -111,7 +122,7 @@ def export(
     def __getattr__(name: str) -> object:
         if name in library.variables:
             return library.variables[name].opened(library, name).get()
-        return namespace.setdefault(name, lookup(name))
+        return publish(namespace, name, lookup(name))
 
     def __dir__() -> list[str]:
         # Not in `__all__`: `import *` would copy them, and assigning to a copy does nothing.

@@ -9,7 +9,7 @@ from __future__ import annotations
 from _thread import get_ident
 from collections import defaultdict
 
-from .holdings import Holding, hold, holding_in
+from .holdings import Holding, Tables, hold, holding_in
 
 _IN_PROGRESS = object()  # a slot
 
@@ -22,7 +22,7 @@ class _Group:
 
 
 # By the kind of handle, then by thread. The core reads it.
-OPEN: defaultdict[str, dict[int, _Group]] = defaultdict(dict)
+OPEN: Tables[_Group] = Tables()
 
 
 def start(kind: str) -> None:

@@ -3,14 +3,22 @@
 from __future__ import annotations
 
 from _thread import RLock
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from .addresses import make_immortal
 from .forms import is_numpy
 from .ndarrays.description import Described
 from .ndarrays.reader import read_array
+
+T = TypeVar("T")
+
+
+class Tables(dict[str, dict[int, T]]):
+    """One for each kind of handle. With a defaultdict, threads could each make their own."""
+
+    def __missing__(self, kind: str) -> dict[int, T]:
+        return self.setdefault(kind, {})
 
 
 class Holding:
@@ -51,7 +59,7 @@ class Slots(NamedTuple):
 
 
 # By the kind of handle, then by its value.
-HELD: defaultdict[str, dict[int, Slots]] = defaultdict(dict)
+HELD: Tables[Slots] = Tables()
 make_immortal(HELD)  # shutting down must not free what C may yet read or write
 _changing = RLock()  # a finalizer may destroy a handle in the midst of a change
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from .binding import Binding
-from .holdings import HELD
+from .holdings import HELD, Tables
 from .ndarrays.description import Described
 
 # A state is the device's index plus one, or 0 if that is not known, and these. As in typed.h.
@@ -15,7 +14,7 @@ DEVICE_BITS, STREAMLESS, ON_HOST, ON_DEVICE = 0xFFFF, 1 << 16, 1 << 17, 1 << 18
 _DEFAULT_STREAMS = (0, 1, 2)
 
 # By kind, then by value: the state of each handle that was made here. The core reads it.
-STATES: defaultdict[str, dict[int, int]] = defaultdict(dict)
+STATES: Tables[int] = Tables()
 
 
 def place(kind: str, handle: int, device: int | None, *, on_host: bool, is_new: bool) -> None:

@@ -5,12 +5,12 @@ The core has a twin of each class here, which takes its place on the native back
 
 from __future__ import annotations
 
-from _thread import get_ident
+from _thread import RLock, get_ident
 from array import array
 from struct import Struct
 from typing import TYPE_CHECKING, Any, Self
 
-from .backends import chosen_core
+from .backends import FREE_THREADED, chosen_core
 
 POINTER = Struct("=Q")
 READ_ONLY = "this is the library's, and is read-only; copy.copy gives a struct that can change"
@@ -42,8 +42,9 @@ class Held:
 class Block:
     """Zeroed, aligned bytes that never move, and that keep alive what they point to.
 
-    CPython switches threads only at a call or a loop. Each change has neither between its look at
-    `users` and its last store, so a loan (see loans.py) begins wholly before it or wholly after.
+    With a GIL, CPython switches threads only at a call or a loop. Each change has neither between
+    its look at `users` and its last store, so a loan (see loans.py) begins wholly before it or
+    wholly after. With none, `LockedBlock` takes its place.
     """
 
     __slots__ = ("address", "changer", "foreign", "held", "readonly", "users", "view")
@@ -108,10 +109,7 @@ class Block:
 
     def copy(self, offset: int, source: Block, start: int, size: int) -> None:
         """Take bytes from `source`, and share in keeping their targets alive."""
-        data, targets = bytearray(size), dict[int, Held]()
-        into, part = memoryview(data), source.view[start : start + size]
-        into[_WHOLE] = part
-        targets |= source.held
+        data, targets = source._contents(start, size)
         changes = {at: _NULL for at in list(self.held) if offset <= at < offset + size}
         for at, held in targets.items():
             if start <= at < start + size:
@@ -119,6 +117,13 @@ class Block:
         if source.foreign:
             self.foreign = True
         self._replace(offset, data, changes)
+
+    def _contents(self, start: int, size: int) -> tuple[bytearray, dict[int, Held]]:
+        data, targets = bytearray(size), dict[int, Held]()
+        into, part = memoryview(data), self.view[start : start + size]
+        into[_WHOLE] = part
+        targets |= self.held
+        return data, targets
 
     def _replace(self, offset: int, data: bytes | bytearray, changes: dict[int, Held]) -> None:
         span = slice(offset, offset + len(data))
@@ -128,6 +133,50 @@ class Block:
         self.view[span] = data
         self.held |= changes
         del earlier  # only now may their finalizers run
+
+
+class LockedBlock(Block):
+    """For a Python with no GIL. The collector may run a finalizer that needs the lock again."""
+
+    __slots__ = ("_lock", "_view")
+
+    def __init__(self, size: int, align: int = 16) -> None:
+        self._lock = RLock()
+        super().__init__(size, align)
+
+    @property
+    def view(self) -> memoryview:
+        return view_of(self._view)
+
+    @view.setter
+    def view(self, view: memoryview) -> None:
+        self._view = view
+
+    def lend(self, calls: int) -> None:
+        with self._lock:
+            self.users += calls
+
+    def store(self, offset: int, data: bytes) -> None:
+        with self._lock:
+            super().store(offset, data)
+
+    def pointer(self, offset: int) -> int:
+        with self._lock:
+            return super().pointer(offset)
+
+    def target(self, offset: int) -> Held | None:
+        with self._lock:
+            return super().target(offset)
+
+    def _contents(self, start: int, size: int) -> tuple[bytearray, dict[int, Held]]:
+        with self._lock:
+            return super()._contents(start, size)
+
+    def _replace(self, offset: int, data: bytes | bytearray, changes: dict[int, Held]) -> None:
+        with self._lock:
+            earlier = [*map(self.held.get, changes)]
+            super()._replace(offset, data, changes)
+        del earlier
 
 
 class Placed:
@@ -162,3 +211,7 @@ _NULL = Held(0)
 
 if not TYPE_CHECKING and (_core := chosen_core()) is not None:
     Block, Held, Placed = _core.Block, _core.Held, _core.Placed
+elif FREE_THREADED:
+    from .free_threading import view_of
+
+    Block = LockedBlock  # type: ignore[misc]

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 from .._lazy import import_module
 from .backends import BeyondCore, chosen_core
 from .codecs import Codec, Reference, wrong_type
+from .free_threading import view_of
 from .storage import LIVE, Block, Placed
 
 if TYPE_CHECKING:
@@ -122,7 +123,7 @@ class Struct(Placed):
     @classmethod
     def from_bytes(cls, data: ReadableBuffer) -> Self:
         """A copy of these bytes. Any pointer in them is a bare address."""
-        raw = bytes(memoryview(data))
+        raw = bytes(view_of(data))
         if len(raw) < cls._size_ or (len(raw) > cls._size_ and cls._tail_ is None):
             raise ValueError(f"{cls.__name__} is {cls._size_} bytes long; got {len(raw)}")
         block = Block(len(raw), cls._align_)

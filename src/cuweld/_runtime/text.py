@@ -7,6 +7,7 @@ from typing import Any
 
 from .addresses import buffer_address, decode, ffi, memory_at, read_string
 from .codecs import Codec, Reference, wrong_type
+from .free_threading import view_of
 from .memory import Memory
 from .storage import LIVE, Block, Held, snapshot
 
@@ -123,7 +124,7 @@ class Chars(Codec[bytes]):
     def write(self, block: Block, offset: int, value: Any, where: str) -> None:
         if not isinstance(value, bytes | bytearray | memoryview):
             raise wrong_type(where, "bytes", value)
-        data = memoryview(value).tobytes()
+        data = view_of(value).tobytes()
         if len(data) > self.size:
             raise ValueError(f"{where}: needs {len(data)} bytes, and has room for {self.size}")
         block.store(offset, data.ljust(self.size, b"\0"))

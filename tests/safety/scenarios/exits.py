@@ -45,6 +45,13 @@ class DuringShutdown:
         write(1, b"torn down" if is_finalizing() else b"too early")
 
 
+class Unflushed:
+    """A real file can lose its buffer where the collector ends modules, as it does with no GIL."""
+
+    def __del__(self, write=os.write):
+        write(1, b"flushed")
+
+
 def graph_that_owns_an_object():
     graph = cu.cuGraphCreate(0)
     user = cu.cuUserObjectCreate("ended", print, 1, cu.CU_USER_OBJECT_NO_DESTRUCTOR_SYNC)
@@ -95,8 +102,7 @@ def a_user_object_that_ends_after_shutdown():
 
 def a_callback_whose_globals_hold_an_open_file():
     global _unflushed
-    _unflushed = open(1, "w", closefd=False)  # noqa: SIM115
-    _unflushed.write("flushed")
+    _unflushed = Unflushed()
     capture_host_function(start(), lambda _: None)
 
 

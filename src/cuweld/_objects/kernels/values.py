@@ -11,6 +11,7 @@ from typing import Any
 from ..._cuda import c_types
 from ..._runtime import codecs
 from ..._runtime.forms import is_numpy
+from ..._runtime.free_threading import view_of
 from ..._runtime.handles import Handle
 from ..._runtime.ndarrays.dtypes import from_format
 from ..._runtime.numbers import SmallReal
@@ -87,7 +88,7 @@ def _struct(parameter: Parameter, value: Any, what: str) -> bytes:
         raise TypeError(
             f"{what} must be a struct, a NumPy record or bytes, not {type(value).__name__}"
         )
-    data = bytes(value if isinstance(value, Struct) else memoryview(value))
+    data = bytes(value if isinstance(value, Struct) else view_of(value))
     if len(data) != parameter.size:
         raise TypeError(f"{what} was given {len(data)} bytes")
     return data
@@ -99,7 +100,7 @@ def _is_struct(value: Any) -> bool:
     if isinstance(value, numbers.Real):
         return False
     try:
-        view = memoryview(value)
+        view = view_of(value)
     except (TypeError, ValueError, BufferError):
         return False
     dtype = from_format(view)

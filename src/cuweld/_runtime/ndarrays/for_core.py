@@ -6,6 +6,7 @@ import struct
 import sys
 from typing import Any
 
+from ..free_threading import view_of
 from . import dlpack, dtypes, libraries
 from .description import Described
 
@@ -57,7 +58,7 @@ def how_to_read(value: Any) -> tuple[Any, ...]:
 
 def _has_buffer(value: Any) -> bool:
     try:
-        memoryview(value).release()
+        view_of(value).release()
     except (TypeError, ValueError, BufferError) as refusal:
         return not isinstance(refusal, TypeError)
     return True

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..addresses import buffer_address
 from ..forms import is_numpy
+from ..free_threading import view_of
 from . import dlpack, dtypes
 from .description import Described, Side
 
@@ -29,7 +30,7 @@ def from_buffer(value: Any) -> Described | None:
         dtype = dtypes.from_typestr(f"|V{value.itemsize}", declared)
         value = value.view(f"V{value.itemsize}")
     try:
-        view = memoryview(value)
+        view = view_of(value)
     except TypeError:
         return None
     except BufferError as cause:
