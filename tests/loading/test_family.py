@@ -1,21 +1,24 @@
 """Which copy of one of the library family is loaded, and with what. Each case is a new process."""
 
 import os
+import re
 
 import pytest
 
 from cuweld._generator.releases import catalog
 from cuweld._loading.family import FAMILY
-from tests.loading.libraries import driver, put
-from tests.support import NEWEST, compile_library, run_python
+from tests.loading.libraries import LIBRARY_PATH, MAPPED, driver, file_of, stand_in, wheel_folder
+from tests.support import IS_WINDOWS, NEWEST, run_python
 
 MEMBERS = {member.name: member for member in FAMILY}
+if IS_WINDOWS:  # for which no wheel has them
+    del MEMBERS["cufile"], MEMBERS["nccl"], MEMBERS["nvtx"]
 # Whatever toolkit this machine has must not take part.
 ONLY_WHEELS = """
 import ctypes, os, sys
 from cuweld._loading import Loader, places, search
 search.places = lambda more: [*places.places(more)][:2]
-sys.path[:] = os.environ["PYTHONPATH"].split(":") + [p for p in sys.path if "-packages" not in p]
+sys.path[:] = [p for p in sys.path if p in os.environ["PYTHONPATH"] or "-packages" not in p]
 """
 OPEN = """
 for path in {first!r}:
@@ -23,27 +26,22 @@ for path in {first!r}:
 print(Loader({name!r}, {sonames!r}, None).open().path)
 for path in {then!r}:
     ctypes.CDLL(path)
-print(*{{line.split()[-1] for line in open("/proc/self/maps") if ".so" in line}})
+print(*{mapped}, sep='|')
 """
 
 
 def load(name, *path, first=(), then=(), sonames=None, supported=13000, **settings):
     """The copy that was taken, and every library in the process."""
     first, then = [*map(str, first)], [*map(str, then)]
-    code = OPEN.format(name=name, sonames=sonames or MEMBERS[name].load, first=first, then=then)
+    sonames = sonames or MEMBERS[name].load
+    code = OPEN.format(name=name, sonames=sonames, first=first, then=then, mapped=MAPPED)
     result = run_python(
         ONLY_WHEELS + code, path=path, driver=driver(supported), check=False, **settings
     )
     if result.returncode:
         raise LookupError(result.stderr)
     taken, mapped = result.stdout.splitlines()
-    return taken, mapped.split()
-
-
-def stand_in(path, *needs):
-    flags = [f"-Wl,-soname,{path.name}", "-Wl,--no-as-needed", *needs]
-    put(compile_library("int answer(void) { return 42; }", release=None, flags=flags), path)
-    return str(path)
+    return taken, mapped.split("|")
 
 
 def install(site, component, soname, major, *needs):
@@ -52,10 +50,12 @@ def install(site, component, soname, major, *needs):
         (site / f"nvidia_{component}_cu{major}-1.0.dist-info").mkdir(parents=True, exist_ok=True)
     else:
         component = f"cu{major}"
-    return stand_in(site / "nvidia" / component / "lib" / soname, *needs)
+    return stand_in(wheel_folder(site, component) / soname, *needs)
 
 
-@pytest.fixture(params=["cublas", "cufft", "cupti", "curand", "nccl", "nvvm"])
+@pytest.fixture(
+    params=[*filter(MEMBERS.get, ["cublas", "cufft", "cupti", "curand", "nccl", "nvvm"])]
+)
 def name(request):
     return request.param
 
@@ -72,13 +72,14 @@ def copies(name, tmp_path):
     if name == "nvvm":  # CUDA 12's is in the compiler's wheel, and not under its soname.
         site = tmp_path / "12"
         (site / "nvidia_cuda_nvcc_cu12-1.0.dist-info").mkdir()
-        os.renames(copies[12], moved := site / "nvidia/cuda_nvcc/nvvm/lib64/libnvvm.so")
+        below = "bin/nvvm64_40_0.dll" if IS_WINDOWS else "lib64/libnvvm.so"
+        os.renames(copies[12], moved := site / "nvidia/cuda_nvcc/nvvm" / below)
         copies[12] = str(moved)
     return copies
 
 
 def pytorch(site, cuda):
-    (site / "torch").mkdir()
+    (site / "torch").mkdir(parents=True, exist_ok=True)
     (site / "torch/version.py").write_text(f"debug = False\ncuda: Optional[str] = {cuda!r}\n")
 
 
@@ -141,7 +142,8 @@ def test_what_it_is_linked_to_is_found_in_any_wheel_of_its_major(tmp_path):
     assert {linker, sparse, solver} <= {*mapped} and newer not in mapped
 
     os.remove(sparse)
-    with pytest.raises(LookupError, match=r"Passed over: .*libcusparse\.so\.12: cannot open"):
+    words = "it needs cusparse64_12.dll" if IS_WINDOWS else "libcusparse.so.12: cannot open"
+    with pytest.raises(LookupError, match=f"Passed over: .*{words}"):
         load("cusolver", *sites)
 
 
@@ -155,7 +157,11 @@ def test_a_named_library_gets_its_own_neighbours(tmp_path):
 
 def test_a_named_shim_may_be_linked_to_the_real_library(tmp_path):
     real = stand_in(tmp_path / "real" / "libcurand.so.10")
-    shim = stand_in(tmp_path / "libshim.so", real, f"-Wl,-rpath,{tmp_path / 'real'}")
+    shim = stand_in(
+        tmp_path / ("real" if IS_WINDOWS else "") / "libshim.so",
+        real,
+        f"-Wl,-rpath,{tmp_path / 'real'}",
+    )
     taken, mapped = load("curand", curand=shim)
     assert taken == shim and real in mapped
 
@@ -170,7 +176,7 @@ def test_cudnn_gets_its_own_parts_whatever_is_on_the_library_path(tmp_path):
         install(tmp_path, "cuda_nvrtc", "libnvrtc.so.12", 12),
     }
     stray = stand_in(tmp_path / "stray/libcudnn_graph.so.9")
-    _, mapped = load("cudnn", tmp_path, env={"LD_LIBRARY_PATH": tmp_path / "stray"})
+    _, mapped = load("cudnn", tmp_path, env={LIBRARY_PATH: tmp_path / "stray"})
     assert wanted <= {*mapped} and stray not in mapped
 
 
@@ -184,21 +190,42 @@ def test_cupti_gets_the_library_of_metrics_that_it_opens_later(tmp_path):
 
 def test_nvtx_is_found_under_its_former_name(tmp_path):
     former = install(tmp_path, "nvtx", "libnvToolsExt.so.1", 12)
-    assert load("nvtx", tmp_path)[0] == former
-    present = install(tmp_path, "nvtx", "libnvtx3interop.so.1", 12)
-    assert load("nvtx", tmp_path)[0] == present
+    sonames = "libnvtx3interop.so.1", "libnvToolsExt.so.1"
+    assert load("nvtx", tmp_path, sonames=sonames)[0] == former
+    if not IS_WINDOWS:  # which has only the former
+        present = install(tmp_path, "nvtx", "libnvtx3interop.so.1", 12)
+        assert load("nvtx", tmp_path)[0] == present
+
+
+@pytest.mark.skipif(not IS_WINDOWS, reason="only there does PyTorch bring its own copies")
+def test_pytorchs_copies_are_taken_for_its_major_before_it_is_imported(tmp_path):
+    pytorch(tmp_path, "12.8")
+    install(tmp_path, "cusparse", "libcusparse.so.12", 13)
+    sonames = "libcusparse.so.12", "libnvJitLink.so.12"
+    theirs = [stand_in(tmp_path / "torch/lib" / soname) for soname in sonames]
+    taken, mapped = load("cusparse", tmp_path)
+    assert taken == theirs[0] and theirs[1] in mapped
+
+
+def test_the_runtime_beside_a_copy_tells_the_major_of_what_it_opens(tmp_path):
+    sonames = "libcudnn.so.9", "libcublasLt.so.12", "libcudart.so.12"
+    cudnn, blas, _ = (stand_in(tmp_path / soname) for soname in sonames)
+    assert blas in load("cudnn", cudnn=cudnn)[1]
 
 
 @pytest.mark.parametrize("variable", ["CUDA_HOME", "CONDA_PREFIX"])
 @pytest.mark.parametrize(
     ("member", "below"),
-    [("nvvm", "nvvm/lib64/libnvvm.so.4"), ("cupti", "extras/CUPTI/lib64/libcupti.so.13")],
+    [
+        ("nvvm", f"nvvm/{'bin/x64' if IS_WINDOWS else 'lib64'}/libnvvm.so.4"),
+        ("cupti", "extras/CUPTI/lib64/libcupti.so.13"),
+    ],
 )
 def test_a_toolkits_own_folders_are_searched(member, below, variable, tmp_path):
     copy = stand_in(tmp_path / below)
     code = f"""
         from cuweld._loading import Loader, places, search
-        toolkits = "conda", "CUDA_HOME"
+        toolkits = "conda", "CUDA_HOME", "CUDA_PATH"
         search.places = lambda more: [p for p in places.places(more) if p[0] in toolkits]
         print(Loader({member!r}, {MEMBERS[member].load!r}, None).open().path)
     """
@@ -233,7 +260,9 @@ def test_cuptis_facade_stands_for_the_copy_that_the_family_would_take(sites):
 
 def test_a_numbered_cupti_refuses_the_other_majors_library(tmp_path):
     older = stand_in(tmp_path / "libcupti.so.12")
-    with pytest.raises(LookupError, match=r"which is libcupti\.so\.12, but .* libcupti\.so\.13"):
+    needed = "CUDA 13's cupti64_*.dll" if IS_WINDOWS else "libcupti.so.13"
+    words = f"which is {file_of('libcupti.so.12')}, but .* {re.escape(needed)}"
+    with pytest.raises(LookupError, match=words):
         load("cupti", sonames=("libcupti.so.13",), cupti=older)
 
 
@@ -241,12 +270,13 @@ def test_a_numbered_cupti_refuses_the_other_majors_library(tmp_path):
 @pytest.mark.parametrize("member", MEMBERS)
 def test_a_real_one_takes_nothing_from_the_library_path(member, release, family_site, tmp_path):
     site = family_site(release).resolve()
-    for library in site.glob("nvidia/*/lib/lib*.so.*"):
+    for library in site.glob("nvidia/**/*.dll" if IS_WINDOWS else "nvidia/*/lib/lib*.so.*"):
         (tmp_path / library.name).write_text("not a library")
-    taken, mapped = load(member, site, env={"LD_LIBRARY_PATH": tmp_path})
+    taken, mapped = load(member, site, env={LIBRARY_PATH: tmp_path})
     assert os.path.realpath(taken) in mapped and os.path.realpath(taken).startswith(str(site))
 
 
+@pytest.mark.skipif(IS_WINDOWS, reason="a DLL has no run path, and any loaded copy serves it")
 def test_a_program_that_is_linked_to_the_same_wheels_later_shares_them(family_site, tmp_path):
     site, sonames = family_site(NEWEST).resolve(), ["libcusolver.so.12", "libcublas.so.13"]
     folder = site / "nvidia/cu13/lib"

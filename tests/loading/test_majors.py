@@ -2,14 +2,22 @@
 
 import pytest
 
-from tests.loading.libraries import driver, site
+from tests.loading.libraries import MAPPED, driver, put, site
 from tests.support import real_library, run_python
 
-VERSION = "from cuweld import runtime; print(runtime.cudaRuntimeGetVersion())"
+# By its header's number, since CUDA 13's runtime for Windows tells nothing without a driver.
+VERSION = """
+from cuweld import runtime
+assert runtime.available("cudaMalloc")
+print(runtime.CUDART_VERSION // 1000)
+"""
+ASKED = "from cuweld import runtime; print(runtime.cudaRuntimeGetVersion())"
 # Whatever toolkit this machine has must not take part.
 ONLY_WHEELS = """
+import os, sys, _cffi_backend
 from cuweld._loading import places, search
 search.places = lambda more: [*places.places(more)][:2]
+sys.path[:] = [p for p in sys.path if p in os.environ["PYTHONPATH"] or "-packages" not in p]
 """
 
 
@@ -18,7 +26,7 @@ def both():
 
 
 @pytest.mark.parametrize(
-    ("supported", "chosen"), [(13000, 13050), (14000, 13050), (12020, 12090), (11080, 13050)]
+    ("supported", "chosen"), [(13000, 13), (14000, 13), (12020, 12), (11080, 13)]
 )
 def test_the_newest_that_the_driver_supports_is_chosen(supported, chosen):
     result = run_python(VERSION, path=both(), driver=driver(supported), runtime="")
@@ -26,20 +34,20 @@ def test_the_newest_that_the_driver_supports_is_chosen(supported, chosen):
 
 
 def test_the_only_one_installed_is_chosen():
-    result = run_python(ONLY_WHEELS + VERSION, path=both()[:1], driver=driver(), runtime="")
+    result = run_python(ONLY_WHEELS + ASKED, path=both()[:1], driver=driver(), runtime="")
     assert int(result.stdout) == 12090
 
 
 def test_one_that_is_already_loaded_comes_before_a_newer():
-    load = f"import ctypes; ctypes.CDLL('{real_library('runtime', '12.4')}')\n"
-    result = run_python(load + VERSION, path=both(), driver=driver(), runtime="")
+    load = f"import ctypes; ctypes.CDLL(r'{real_library('runtime', '12.4')}')\n"
+    result = run_python(load + ASKED, path=both(), driver=driver(), runtime="")
     assert int(result.stdout) == 12040
 
 
 def test_the_variable_comes_before_one_that_is_loaded(tmp_path):
-    (tmp_path / "renamed.so").symlink_to(real_library("runtime", "12.9"))
-    load = f"import ctypes; ctypes.CDLL('{real_library('runtime', '13.5')}')\n"
-    assert int(run_python(load + VERSION, runtime=tmp_path / "renamed.so").stdout) == 12090
+    put(real_library("runtime", "12.9"), tmp_path / "renamed.so")
+    load = f"import ctypes; ctypes.CDLL(r'{real_library('runtime', '13.5')}')\n"
+    assert int(run_python(load + ASKED, runtime=tmp_path / "renamed.so").stdout) == 12090
 
 
 def test_with_none_installed_the_newest_gives_its_constants(tmp_path):
@@ -58,12 +66,12 @@ def test_with_none_installed_the_newest_gives_its_constants(tmp_path):
 
 
 def test_importing_and_probing_for_special_names_choose_nothing():
-    code = """
-        import sys
+    code = f"""
+        import os, sys
         from cuweld import nvjitlink, nvrtc, runtime
         assert not hasattr(runtime, "__wrapped__")
-        maps = open("/proc/self/maps").read()
-        assert "libcuda" not in maps and "libnv" not in maps
+        names = [os.path.basename(path).removeprefix("lib") for path in {MAPPED}]
+        assert names and not [name for name in names if name.startswith(("cuda", "nv"))]
         assert not [name for name in sys.modules if name.endswith(("12", "13")) and "cuw" in name]
     """
     run_python(code, path=both())

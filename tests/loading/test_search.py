@@ -1,7 +1,5 @@
 """The search for a library. Each runs in a new process, since a library cannot be unloaded."""
 
-import os
-import shutil
 import sys
 import threading
 
@@ -9,15 +7,42 @@ import pytest
 
 from cuweld._errors import LibraryNotFound
 from cuweld._loading import Loader
-from tests.support import compile_library, real_library, run_python
+from cuweld._loading.system import system as own_system
+from tests.loading.libraries import file_of, named, put, stand_in
+from tests.support import IS_WINDOWS, compile_library, real_library, run_python
 
-SONAME = "libplace.so.1"
-ORDER = ["variable", "loaded", "wheel", "conda", "system", "home"]
+SONAME = file_of("libplace.so.1")
+SYSTEMS_OWN = "ucrtbase.dll" if IS_WINDOWS else "libc.so.6"
+IN_A_TOOLKIT = "bin" if IS_WINDOWS else "lib"
+# In their order: the variable that leads to each place, and the folder there.
+PLACES = {
+    "variable": ("CUWELD_PLACE_LIBRARY", ""),
+    "loaded": ("LOAD_FIRST", ""),
+    "wheel": ("SITE", "nvidia/cu13/lib"),
+    "conda": ("CONDA_PREFIX", "lib"),
+    "system": ("LD_LIBRARY_PATH", ""),
+    "home": ("CUDA_HOME", "lib64"),
+}
+if IS_WINDOWS:
+    PLACES = {
+        "variable": ("CUWELD_PLACE_LIBRARY", ""),
+        "loaded": ("LOAD_FIRST", ""),
+        "wheel": ("SITE", "nvidia/cu13/bin/x86_64"),
+        "older wheel": ("SITE", "nvidia/place/bin"),
+        "pytorch": ("SITE", "torch/lib"),
+        "conda": ("CONDA_PREFIX", "Library/bin"),
+        "toolkit": ("CUDA_PATH", "bin/x64"),
+        "other toolkit": ("CUDA_PATH_V12_9", "bin"),
+        "system": ("DLL_FOLDER", ""),
+        "path": ("PATH", ""),
+    }
 FIND = f"""
 import ctypes, os
 from cuweld._loading import Loader
 if "LOAD_FIRST" in os.environ:
     ctypes.CDLL(os.environ["LOAD_FIRST"])
+if "DLL_FOLDER" in os.environ:
+    os.add_dll_directory(os.environ["DLL_FOLDER"])
 loader = Loader("place", ("{SONAME}",), None)
 assert loader.path is None
 assert ctypes.CFUNCTYPE(ctypes.c_int)(loader.find("answer"))() == 42
@@ -26,52 +51,48 @@ print(loader.path)
 """
 
 
-def library(soname=None):
-    flags = [f"-Wl,-soname,{soname}"] if soname else []
-    return compile_library("int answer(void) { return 42; }", release=None, flags=flags)
+def library():
+    return named("int answer(void) { return 42; }", SONAME, release=None)
 
 
-def put(path, soname=SONAME):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return shutil.copy(library(soname), path)
-
-
-@pytest.mark.parametrize("first", ORDER)
+@pytest.mark.parametrize("first", PLACES)
 def test_the_first_place_that_has_the_library_wins(first, tmp_path):
-    places = {
-        "variable": ("CUWELD_PLACE_LIBRARY", SONAME, SONAME),
-        "loaded": ("LOAD_FIRST", SONAME, SONAME),
-        "wheel": ("SITE", "", f"nvidia/cu13/lib/{SONAME}"),
-        "conda": ("CONDA_PREFIX", "", f"lib/{SONAME}"),
-        "system": ("LD_LIBRARY_PATH", "", SONAME),
-        "home": ("CUDA_HOME", "", f"lib64/{SONAME}"),
-    }
-    env = {}
-    for place in ORDER[ORDER.index(first) :]:
-        variable, value, file = places[place]
-        put(tmp_path / place / file)
-        env[variable] = tmp_path / place / value
-    found = run_python(FIND, env=env, path=[tmp_path / "wheel"]).stdout.strip()
-    assert found == str(tmp_path / first / places[first][2])
+    env, order = {}, list(PLACES)
+    for place in order[order.index(first) :]:
+        variable, folder = PLACES[place]
+        file = put(library(), tmp_path / place / folder / SONAME)
+        env[variable] = file if place in ("variable", "loaded") else tmp_path / place
+    sites = [tmp_path / place for place in order if PLACES[place][0] == "SITE"]
+    found = run_python(FIND, env=env, path=sites).stdout.strip()
+    assert found == str(tmp_path / first / PLACES[first][1] / SONAME)
 
 
 def test_a_broken_copy_is_passed_over(tmp_path):
-    put(tmp_path / "nvidia/cu13/lib" / SONAME).write_bytes(library(SONAME).read_bytes()[:5000])
-    whole = put(tmp_path / "lib" / SONAME)
+    broken = put(library(), tmp_path / PLACES["wheel"][1] / SONAME)
+    broken.write_bytes(library().read_bytes()[:5000])
+    whole = put(library(), tmp_path / IN_A_TOOLKIT / SONAME)
     found = run_python(FIND, env={"CUDA_HOME": tmp_path}, path=[tmp_path]).stdout
     assert found.strip() == str(whole)
+
+
+def test_each_system_takes_its_own_names(tmp_path):
+    with pytest.raises(LibraryNotFound) as caught:
+        Loader("absent", ("libabsent.so.1", "absent.dll"), None).open()
+    assert str(caught.value).startswith("absent.dll was" if IS_WINDOWS else "libabsent.so.1 was")
+    assert Loader("c", ("libc.so.6", "ucrtbase.dll"), None).find("malloc")
 
 
 def test_a_missing_library_lists_the_places_and_the_cure(tmp_path, monkeypatch):
     monkeypatch.setenv("CUDA_HOME", str(tmp_path))
     monkeypatch.delenv("CUWELD_RUNTIME_LIBRARY", raising=False)
-    put(tmp_path / "lib" / "libcudart.so.99", "libcudart.so.98")
+    misnamed = tmp_path / IN_A_TOOLKIT / file_of("libcudart.so.99")
+    put(stand_in(tmp_path / "libcudart.so.98"), misnamed)
     loader = Loader("runtime", ("libcudart.so.99",), "99.0")
     with pytest.raises(LibraryNotFound) as caught:
         loader.find("cudaMalloc")
     for words in ["wheels", "conda", "system loader", "CUDA 99 toolkit", "CUWELD_RUNTIME_LIBRARY"]:
         assert words in str(caught.value)
-    assert f"{tmp_path}/lib/libcudart.so.99 is libcudart.so.98" in str(caught.value)
+    assert f"{misnamed} is {file_of('libcudart.so.98')}" in str(caught.value)
     assert loader.version() is None
 
 
@@ -80,7 +101,7 @@ def test_a_missing_library_lists_the_places_and_the_cure(tmp_path, monkeypatch):
     [
         (lambda path: None, "No such file"),
         (lambda path: path.mkdir(), "Is a directory"),
-        (lambda path: path.write_text("INPUT(libplace.so.1)\n" * 9), "invalid ELF header"),
+        (lambda path: path.write_text("INPUT(libplace.so.1)\n" * 9), "invalid ELF header|no DLL"),
         (lambda path: path.write_bytes(library().read_bytes()[:30]), "cut short"),
         (lambda path: path.write_bytes(library().read_bytes()[:5000]), "cut short"),
     ],
@@ -88,8 +109,8 @@ def test_a_missing_library_lists_the_places_and_the_cure(tmp_path, monkeypatch):
 def test_a_bad_variable_is_final_until_it_is_mended(make, cause, tmp_path, monkeypatch):
     make(tmp_path / "bad.so")
     monkeypatch.setenv("CUWELD_PLACE_LIBRARY", str(tmp_path / "bad.so"))
-    loader = Loader("place", ("libc.so.6",), None)
-    with pytest.raises(LibraryNotFound, match=f"CUWELD_PLACE_LIBRARY names .*bad.so.*{cause}"):
+    loader = Loader("place", (SYSTEMS_OWN,), None)
+    with pytest.raises(LibraryNotFound, match=f"CUWELD_PLACE_LIBRARY names .*bad.so.*({cause})"):
         loader.find("malloc")
     monkeypatch.setenv("CUWELD_PLACE_LIBRARY", "")
     assert loader.find("malloc")
@@ -97,7 +118,8 @@ def test_a_bad_variable_is_final_until_it_is_mended(make, cause, tmp_path, monke
 
 def test_another_of_cudas_libraries_is_refused(monkeypatch):
     monkeypatch.setenv("CUWELD_DRIVER_LIBRARY", str(real_library("runtime")))
-    with pytest.raises(LibraryNotFound, match=r"is libcudart\.so\.13.* need libcuda\.so\.1"):
+    words = f"is {file_of('libcudart.so.13')}.* need {file_of('libcuda.so.1')}"
+    with pytest.raises(LibraryNotFound, match=words):
         Loader("driver", ("libcuda.so.1",), "13.5").find("cuInit")
 
 
@@ -115,14 +137,15 @@ def test_a_runtime_with_no_soname_is_asked_its_major(monkeypatch):
         ("darwin", "x86_64", 2**63 - 1, "darwin"),
         ("linux", "ppc64le", 2**63 - 1, "ppc64le"),
         ("linux", "x86_64", 2**31 - 1, "32-bit"),
+        ("win32", "ARM64", 2**63 - 1, "win32 on ARM64"),
     ],
 )
 def test_another_platform_is_named_at_the_first_use(system, machine, maxsize, words):
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(own_system, "machine", lambda: machine)
         patch.setattr(sys, "platform", system)
         patch.setattr(sys, "maxsize", maxsize)
-        patch.setattr(os, "uname", lambda: os.uname_result(("", "", "", "", machine)))
-        loader = Loader("c", ("libc.so.6",), None)
+        loader = Loader("driver", ("libcuda.so.1",), None)
         with pytest.raises(LibraryNotFound, match=f"made for 64-bit Linux.*{words}"):
             loader.find("malloc")
 
@@ -149,7 +172,7 @@ def test_the_search_imports_nothing_slow():
         import sys
         before = set(sys.modules)
         from cuweld._loading import Loader
-        Loader("c", ("libm.so.6",), None).find("cos")
+        Loader("c", ("libm.so.6", "ucrtbase.dll"), None).find("cos")
         print(*set(sys.modules) - before)
     """
     imported = set(run_python(code).stdout.split())

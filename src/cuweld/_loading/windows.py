@@ -85,7 +85,8 @@ def file_names(soname: str, folder: str) -> list[str]:
 
 def titles(sonames: tuple[str, ...]) -> list[str]:
     """The names by which a user knows them."""
-    names = (["cupti64_*.dll"] if is_dated(each) else file_names(each, "") for each in sonames)
+    dated = "CUDA {}'s cupti64_*.dll".format
+    names = ([dated(s.rpartition(".")[2])] if is_dated(s) else file_names(s, "") for s in sonames)
     return [*dict.fromkeys(name for each in names for name in each)] or [*sonames]
 
 
