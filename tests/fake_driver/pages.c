@@ -3,7 +3,8 @@
 #include <windows.h>
 
 void *map(size_t nbytes) {
-    return VirtualAlloc(NULL, nbytes, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
+    /* From the top, since no GPU has addresses as low as 4 GiB. */
+    return VirtualAlloc(NULL, nbytes, MEM_RESERVE | MEM_COMMIT | MEM_TOP_DOWN, PAGE_READWRITE);
 }
 
 void unmap(void *start, size_t nbytes) {

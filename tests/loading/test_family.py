@@ -13,11 +13,11 @@ from tests.support import IS_WINDOWS, NEWEST, run_python
 MEMBERS = {member.name: member for member in FAMILY}
 if IS_WINDOWS:  # for which no wheel has them
     del MEMBERS["cufile"], MEMBERS["nccl"], MEMBERS["nvtx"]
-# Whatever toolkit this machine has must not take part.
+# Whatever toolkit this machine has must not take part. On Windows the third place is PyTorch's.
 ONLY_WHEELS = """
 import ctypes, os, sys
 from cuweld._loading import Loader, places, search
-search.places = lambda more: [*places.places(more)][:2]
+search.places = lambda more: [*places.places(more)][: 3 if sys.platform == 'win32' else 2]
 sys.path[:] = [p for p in sys.path if p in os.environ["PYTHONPATH"] or "-packages" not in p]
 """
 OPEN = """

@@ -1,4 +1,5 @@
 /* Stands in for the NVML functions whose sizing is unusual, answering as the header documents. */
+#define NVML_STATIC_IMPORT /* or on Windows each would be declared as another DLL's */
 #include <nvml.h>
 #include <string.h>
 

@@ -1,4 +1,5 @@
 /* The fake driver's GPUs as NVML sees them when CUDA_VISIBLE_DEVICES hides and reorders some. */
+#define NVML_STATIC_IMPORT /* or on Windows each would be declared as another DLL's */
 #include <nvml.h>
 #include <stdio.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.objects.test_waits import PRELUDE
-from tests.support import ROOT, run_python
+from tests.support import IS_WINDOWS, ROOT, run_python
 
 
 @pytest.fixture
@@ -49,6 +49,11 @@ async def main():
 waiting = threading.Event()
 threading.Thread(target=asyncio.run, args=(main(),), daemon=True).start()
 waiting.wait()
+"""
+    if IS_WINDOWS:  # which has no fork
+        assert run(code, first) == ["False 1", "live 0, misuses 0"]
+        return
+    code += """
 sys.stdout.flush()
 warnings.simplefilter("ignore", DeprecationWarning)  # of a fork beside threads
 faulthandler.cancel_dump_traceback_later()  # at its exit, a child would wait for that thread

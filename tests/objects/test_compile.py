@@ -168,6 +168,9 @@ def test_bad_requests(cuweld):
         ("cu13/lib", "cu13/include"),
         ("cuda_nvrtc/lib", "cuda_runtime/include"),
         ("lib/x86_64-linux-gnu", "include"),
+        ("cu13/bin/x86_64", "cu13/include"),
+        ("cuda_nvrtc/bin", "cuda_runtime/include"),
+        ("Library/bin/x64", "Library/include"),
     ],
 )
 def test_cuda_s_headers_are_found_beside_nvrtc(cuweld, tmp_path, library, headers):

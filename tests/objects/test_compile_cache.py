@@ -3,10 +3,12 @@
 import os
 import re
 import shutil
+import threading
 from pathlib import Path
 
 import pytest
 
+from cuweld._objects.kernels.files import stamp_of
 from tests.objects.helpers import on_threads
 from tests.support import fresh_cuweld, real_library, run_python
 
@@ -144,16 +146,18 @@ def test_content_decides_and_not_the_time_of_a_header(build, stamps_are_trusted)
     assert build.value('#include "value.h"') == 1
     write("value.h", 1)
     assert build.hits('#include "value.h"')
-    then = os.stat("value.h")
-    while os.stat("value.h").st_ctime_ns == then.st_ctime_ns:
+    then, stamp = os.stat("value.h"), stamp_of("value.h")
+    for _ in range(10_000):  # until the file system's clock has ticked
         write("value.h", 2)
         os.utime("value.h", ns=(then.st_atime_ns, then.st_mtime_ns))
+        if stamp_of("value.h") != stamp:
+            break
     assert build.value('#include "value.h"') == 2
 
 
 def test_a_clock_that_has_not_ticked_hides_no_change(build, monkeypatch):
     write("value.h", 1)
-    stamp = {"value.h": [0, 0, 0, os.stat("value.h").st_ctime_ns]}
+    stamp = {"value.h": [0, 0, 0, stamp_of("value.h")[-1]]}
     monkeypatch.setattr("cuweld._objects.kernels.files.stamp_of", stamp.get)
     build('#include "value.h"')
     write("value.h", 2)
@@ -219,7 +223,7 @@ def test_folders(build, cuweld, tmp_path, monkeypatch):
     build(cache=True)
     assert len(list(tmp_path.glob("own/compiled/*"))) == 1
     write("file", "")
-    with pytest.warns(RuntimeWarning, match="not cached.*file/below"):
+    with pytest.warns(RuntimeWarning, match="not cached.*file"):
         assert build.value(cache="file/below") == 1
     with pytest.raises(TypeError, match="cache must be"):
         build(cache=1)
@@ -243,6 +247,34 @@ def test_writers_readers_and_trimming_may_race(cuweld, tmp_path):
     on_threads(4, work)
     assert hits and all(hits)
     assert sum(entry.stat().st_size for entry in tmp_path.iterdir()) <= store.limit
+
+
+def test_an_entry_is_replaced_while_another_reads_it(cuweld, tmp_path):
+    from cuweld._objects.kernels.store import Built, Store, key_of
+
+    store, key = Store(str(tmp_path), 1000), key_of()
+    store.put(key, Built(b"old", "", {}), None)
+    with next(tmp_path.iterdir()).open("rb") as reading:
+        threading.Timer(0.02, reading.close).start()
+        store.put(key, Built(b"new", "", {}), None)
+    assert store.read(key)[0].image == b"new"
+
+
+@pytest.mark.parametrize("name", ["Jane Doe", "Zoë", "张伟"])
+def test_a_user_s_folder_may_have_spaces_and_any_letters(build, name, tmp_path, monkeypatch):
+    home = tmp_path / name
+    request = ('#include "value.h"', f"-I{home}")
+    write(home / "value.h", "#warning its path is in the log\n#define VALUE 1")
+    monkeypatch.setattr("tempfile.tempdir", str(home))
+    assert build.value(*request, cache=home) == 1 and build.hits(*request, cache=home)
+    write(home / "value.h", 2)
+    assert build.value(*request, cache=home) == 2
+
+
+def test_a_folder_to_search_may_be_on_no_drive(build):
+    write("value.h", 1)
+    request = ('#include "value.h"', "-IQ:/absent")
+    assert build.value(*request) == 1 and build.hits(*request)
 
 
 def test_the_next_process_hits(build):

@@ -7,8 +7,9 @@ import pytest
 from packaging.requirements import Requirement
 
 from tests.fake_driver.control import FakeDriver
+from tests.loading.libraries import file_of
 from tests.objects.helpers import signature
-from tests.support import ROOT, family_include_dirs, fresh_cuweld, real_library
+from tests.support import IS_WINDOWS, ROOT, family_include_dirs, fresh_cuweld, real_library
 
 
 @pytest.fixture(scope="module", params=[("12.9", "cffi"), ("13.5", "native")], ids="-".join)
@@ -43,13 +44,15 @@ def test_c1_a_toolkit_of_the_same_major_has_what_wheels_lack(cuweld, tmp_path, m
     from cuweld._objects.kernels.toolkit import header_folders
 
     wheel, toolkit = tmp_path / "nvidia/cu99", tmp_path / "toolkit"
-    for path in (wheel / "include/cuda_fp16.h", toolkit / "include/crt", toolkit / "lib64"):
+    ours, theirs = ("bin/x86_64", "bin/x64") if IS_WINDOWS else ("lib", "lib64")
+    for path in (wheel / "include/cuda_fp16.h", toolkit / "include/crt", toolkit / theirs):
         path.mkdir(parents=True)
     monkeypatch.setenv("CUDA_HOME", str(toolkit))
-    (toolkit / "lib64/libnvrtc.so.98").touch()
-    assert header_folders(wheel / "lib/libnvrtc.so.99") == [wheel / "include"]
-    (toolkit / "lib64/libnvrtc.so.99").touch()
-    assert header_folders(wheel / "lib/libnvrtc.so.99") == [wheel / "include", toolkit / "include"]
+    library = wheel / ours / file_of("libnvrtc.so.99")
+    (toolkit / theirs / file_of("libnvrtc.so.98")).touch()
+    assert header_folders(library) == [wheel / "include"]
+    (toolkit / theirs / library.name).touch()
+    assert header_folders(library) == [wheel / "include", toolkit / "include"]
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,8 @@ def test_a_machine_without_a_usable_gpu(cuweld, fake, machine, reason):
 
 
 def test_the_report_example_says_why_there_is_no_driver(backend, tmp_path):
-    code = f"import runpy; runpy.run_path('{ROOT}/examples/device_report.py', run_name='__main__')"
+    example = str(ROOT / "examples/device_report.py")
+    code = f"import runpy; runpy.run_path({example!r}, run_name='__main__')"
     assert "No GPU: no NVIDIA driver" in run_python(code, backend, driver=tmp_path / "no.so").stdout
 
 

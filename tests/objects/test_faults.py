@@ -5,7 +5,7 @@ import pytest
 
 from tests.fake_driver.control import PTX
 from tests.objects.helpers import DLPackArray, on_threads, read
-from tests.support import ROOT, run_python
+from tests.support import IS_WINDOWS, ROOT, run_python
 
 INJECTED = 304  # CUDA_ERROR_OPERATING_SYSTEM, which the layer has no reason to expect
 
@@ -170,6 +170,7 @@ late = Late()
     assert run(code) == ["AAAA", "live 2, misuses 0"]
 
 
+@pytest.mark.skipif(IS_WINDOWS, reason="Windows has no fork")
 def test_a_forked_child_frees_nothing_and_is_told_why_cuda_fails(run):
     code = """
 if os.fork() == 0:

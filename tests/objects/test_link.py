@@ -6,7 +6,7 @@ import pytest
 
 from tests.fake_driver.control import FakeDriver
 from tests.objects.helpers import signature
-from tests.support import fresh_cuweld, real_library
+from tests.support import IS_WINDOWS, fresh_cuweld, real_library
 
 CALLER = """
 extern __device__ float triple(float);
@@ -62,6 +62,18 @@ def test_inputs_are_known_by_their_content(cuweld, parts, tmp_path):
 
 def test_an_archive_need_not_have_lto_ir(cuweld, parts):
     assert b".text._Z6triplef" in cuweld.link([*parts["cubin"], b"!<arch>\n"]).image
+
+
+@pytest.mark.parametrize("name", ["libcudadevrt.a", "cudadevrt.lib"])
+def test_cuda_s_archives_go_by_either_system_s_name(cuweld, name, tmp_path):
+    from cuweld._objects.kernels.toolkit import archive
+
+    paths = ("bin/x86_64", "lib/x64/cudadevrt.lib") if IS_WINDOWS else ("lib", "lib/libcudadevrt.a")
+    folder, file = (tmp_path / path for path in paths)
+    assert archive(folder / "library", name) is None
+    file.parent.mkdir(parents=True)
+    file.touch()
+    assert archive(folder / "library", name) == file
 
 
 def test_the_link_s_architecture(cuweld, parts):

@@ -2,7 +2,7 @@ import pytest
 
 from tests.fake_driver.control import fake_driver_library
 from tests.objects import model, released
-from tests.support import ROOT, run_python
+from tests.support import IS_WINDOWS, ROOT, run_python
 
 
 @pytest.mark.parametrize("threads", [1, 4])
@@ -18,6 +18,7 @@ def old(tmp_path_factory):
     return released.check_out(ROOT, tmp_path_factory.mktemp("released"))
 
 
+@pytest.mark.skipif(IS_WINDOWS, reason="the released code was for Linux only")
 @pytest.mark.parametrize(("case", "found"), released.FINDINGS.items())
 def test_they_find_the_faults_of_the_released_code(old, case, found):
     code = f"from tests.objects.released import on_the_stand_in as run; run({case!r})"

@@ -8,8 +8,8 @@ import pytest
 
 from tests.objects.helpers import InterfaceArray, ProtocolStream
 
-SIZES = {"bool": 1, "char": 1, "unsigned short": 2, "int": 4, "long": 8, "size_t": 8}
-SIZES |= {"half": 2, "float": 4, "double": 8}
+SIZES = {"bool": 1, "char": 1, "unsigned short": 2, "int": 4, "long long": 8, "size_t": 8}
+SIZES |= {"long": ctypes.sizeof(ctypes.c_long), "half": 2, "float": 4, "double": 8}
 POWERS = [sign * 2**bits for bits in (0, 7, 8, 16, 31, 63, 64) for sign in (1, -1)]
 EDGES = [*POWERS, *(power - 1 for power in POWERS)]
 NUMBERS = [*EDGES, 10**400, True, 0.1, -0.0, 1e39, 3.4028235e38, float("inf"), float("nan"), None]

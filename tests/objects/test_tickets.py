@@ -1,7 +1,10 @@
+import pytest
+
 from tests.fake_driver.control import fake_driver_library
-from tests.support import run_python
+from tests.support import IS_WINDOWS, run_python
 
 
+@pytest.mark.skipif(IS_WINDOWS, reason="Windows has no fork")
 def test_a_child_forked_before_cuda_started_is_another_process():
     program = """
         import os

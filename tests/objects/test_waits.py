@@ -19,6 +19,13 @@ import cuweld
 from tests.fake_driver.control import PTX, FakeDriver
 faulthandler.dump_traceback_later(60, exit=True)
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
+def interrupt(main_thread=False):
+    if sys.platform == "win32":  # whose Ctrl-C is handled on a thread of its own, as here
+        signal.raise_signal(signal.SIGINT)
+    elif main_thread:
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+    else:
+        os.kill(os.getpid(), signal.SIGINT)
 fake = FakeDriver(os.environ["CUWELD_DRIVER_LIBRARY"])
 fake.declare_kernel("touch", 8)
 fake.declare_kernel("fault", 8)
@@ -63,7 +70,7 @@ from cuweld._objects.lifetimes import background, frees
 def interrupt_the_wait():
     while (background.seconds_behind() or 0) < 0.1:
         time.sleep(0.01)
-    signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+    interrupt(main_thread=True)
 
 frees._PATIENCE_SECONDS = 30
 idle = gpu.empty(1 << 24, "int8")
@@ -92,7 +99,7 @@ with fake.stalled():
     event.record(stream)
     for wait in waits:
         try:
-            threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
+            threading.Timer(0.05, interrupt).start()
             wait()
         except KeyboardInterrupt:
             print("interrupted")

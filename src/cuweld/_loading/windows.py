@@ -170,6 +170,8 @@ def _resolved(folder: str) -> str:
 
 def _is_in_reach(name: str) -> bool:
     """Whether Windows has a file of that name, whatever that needs."""
+    if os.path.exists(name):
+        return False  # Wine would open the current folder's, if only as data.
     try:
         _ctypes.FreeLibrary(_ctypes.LoadLibrary(name, _AS_DATA | _SAFE_FOLDERS))
     except OSError:

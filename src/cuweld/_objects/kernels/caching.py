@@ -77,7 +77,7 @@ def _build_and_watch(unit: Unit, build: Build) -> tuple[Built, Snapshot]:
     includes = Includes(unit)
     with tempfile.TemporaryDirectory() as scratch:
         listing = Path(scratch, "listing")
-        listed = unit._replace(options=[*unit.options, f"-Xcudafe=--list={listing}"])
+        listed = unit._replace(options=[*unit.options, f"{flags.LISTING}{listing}"])
         while True:
             try:
                 built = build(listed)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ... import nvrtc
 from ..._errors import CompileError, CudaError
-from . import architectures, caching, flags, probe, toolkit
+from . import architectures, caching, code_page, flags, probe, toolkit
 from .includes import Unit
 from .program import Program
 from .store import Built, CacheLike, Store
@@ -115,7 +115,7 @@ def _run(unit: Unit, expressions: list[str]) -> Built:
         for expression in expressions:
             nvrtc.nvrtcAddNameExpression(program, expression)
         try:
-            nvrtc.nvrtcCompileProgram(program, unit.options)
+            nvrtc.nvrtcCompileProgram(program, code_page.for_nvrtc(unit.options))
         except CudaError as error:
             raise _failure(nvrtc.nvrtcGetProgramLog(program).strip() or str(error)) from error
         lowered = {each: nvrtc.nvrtcGetLoweredName(program, each) for each in expressions}

@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 ARCH = ("--gpu-architecture", "-arch")
+INCLUDE_PATH = ("--include-path", "-I")
+PRE_INCLUDE = ("--pre-include", "--preinclude", "-include")
+LISTING = "-Xcudafe=--list="  # and then the file in which the front end tells what it read
 
 
 def strings(what: str, values: Iterable[str]) -> list[str]:

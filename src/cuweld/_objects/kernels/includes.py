@@ -48,7 +48,7 @@ class Includes:
     def __init__(self, unit: Unit) -> None:
         self._unit = unit
         bundled = flags.take(unit.options, "--use-bundled-headers", "-use-bundled-headers")[0]
-        self._path = flags.take(unit.options, "--include-path", "-I")[0]
+        self._path = flags.take(unit.options, *flags.INCLUDE_PATH)[0]
         self._path += [*bundled, *(f"{folder}/cccl" for folder in bundled)]
         self._present: dict[str, files.State] = {}
         self._absent: set[str] = set()
@@ -60,7 +60,7 @@ class Includes:
         texts = [(unit.name, unit.source), *unit.headers.items()]
         texts += [(unit.name, f"#define {macro}") for macro in _macros(unit.options)]
         self._waiting += [(name, text.encode(errors="surrogateescape")) for name, text in texts]
-        for name in flags.take(unit.options, "--pre-include", "--preinclude", "-include")[0]:
+        for name in flags.take(unit.options, *flags.PRE_INCLUDE)[0]:
             self._look_for(name, ["", os.path.dirname(unit.name)])
         self._follow()
 
