@@ -199,3 +199,4 @@ class Declarations:
     variables: Mapping[str, Variable] = field(default_factory=dict)
     overridden: frozenset[str] = frozenset()  # enum members whose names macros give other meanings
     system: System = System.LINUX
+    unsigned_char: bool = False  # whether plain char has no sign, as on aarch64

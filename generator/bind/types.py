@@ -207,6 +207,11 @@ class Types:
             skipped={},
         )
 
+    def _number(self, primitive: Primitive) -> str:
+        """Plain char has the sign that it has in the header's constants."""
+        is_byte = primitive.name == "char" and self.headers.public.unsigned_char
+        return "U8" if is_byte else number_of(primitive)
+
     def value(self, ctype: CType) -> ValueType | None:
         """None for a pointer that needs a role."""
         self.need(ctype)
@@ -214,7 +219,7 @@ class Types:
         for name in self.headers.typedef_chain(ctype):
             if (owner := self._own_class.get(name)) is not None:
                 options = self._options[Named(owner)]
-                number = number_of(resolved) if isinstance(resolved, Primitive) else "U64"
+                number = self._number(resolved) if isinstance(resolved, Primitive) else "U64"
                 return (
                     DEVICE if options.get("device") else self._handle(owner, owner, number, options)
                 )
@@ -224,7 +229,7 @@ class Types:
             case Primitive("_Bool"):
                 return _BY_WORD["bool"]
             case Primitive():
-                return value_types.number(number_of(resolved))
+                return value_types.number(self._number(resolved))
             case Tagged():
                 return self._tagged(resolved)
             case Pointer(target):

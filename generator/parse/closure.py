@@ -144,4 +144,5 @@ def close(scope: Scope) -> Declarations:
         skipped=skipped,
         initializers=scope.initializers,
         overridden=frozenset(scope.overridden),
+        unsigned_char=scope.target.unsigned_char,
     )
