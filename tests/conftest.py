@@ -9,7 +9,7 @@ import pytest
 from cuweld._generator.diagnostics import GenerationError
 from cuweld._generator.releases import catalog
 from tests.recording_calls import Recorder
-from tests.support import BACKENDS, NEWEST, ROOT
+from tests.support import BACKENDS, EMULATOR, NEWEST, ROOT
 
 GPU_TESTS = Path(__file__).parent / "gpu"
 
@@ -103,6 +103,8 @@ def family_site(pytestconfig):
     """Gives the folder that, on sys.path, is as if a release's library family were installed."""
 
     def site(release=NEWEST):
+        if EMULATOR:
+            pytest.skip("tools/fetch-libraries gives those of the machine that emulates")
         folder = ROOT / "build" / "libraries" / release
         if not folder.is_dir():
             required = release == NEWEST and pytestconfig.getoption("--require-libraries")

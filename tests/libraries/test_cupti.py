@@ -6,6 +6,7 @@ that. So each scenario has a process of its own.
 
 import gc
 import os
+import platform
 import weakref
 
 import numpy as np
@@ -31,7 +32,7 @@ def with_driver(pytestconfig):
     """The environment in which CUPTI finds a real driver."""
     if os.path.exists("/proc/driver/nvidia"):
         return {}
-    folder = cache_folder() / "drivers" / "old"
+    folder = cache_folder() / "drivers" / platform.machine() / "old"
     if not (folder / "libcuda.so.1").exists():
         refuse = pytest.fail if pytestconfig.getoption("--require-drivers") else pytest.skip
         refuse("run tools/fetch-drivers first")

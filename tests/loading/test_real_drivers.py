@@ -1,6 +1,7 @@
 """A real driver of CUDA 12.2 and NVIDIA's real stub, which tools/fetch-drivers unpacks."""
 
 import os
+import platform
 
 import pytest
 
@@ -46,10 +47,10 @@ assert len(outcomes) > 50, len(outcomes)
 @pytest.fixture
 def fetched(request):
     def path(name):
-        library = cache_folder() / "drivers" / name / "libcuda.so.1"
+        library = cache_folder() / "drivers" / platform.machine() / name / "libcuda.so.1"
         if not library.exists():
             refuse = pytest.fail if request.config.getoption("--require-drivers") else pytest.skip
-            refuse("run tools/fetch-drivers first")
+            refuse(f"run tools/fetch-drivers {platform.machine()} first")
         if name == "old" and os.path.exists("/proc/driver/nvidia"):
             pytest.skip("this driver would meet another version's kernel module")
         return library

@@ -2,12 +2,13 @@
 
 import ctypes
 import importlib
+import platform
 from contextlib import contextmanager
 
 import pytest
 
 from tests.loading.libraries import driver, put, site
-from tests.support import compile_library, fresh_cuweld, real_library, run_python
+from tests.support import EMULATOR, compile_library, fresh_cuweld, real_library, run_python
 
 SHIPPED = ["12.9", "13.5"]
 
@@ -142,6 +143,8 @@ def test_nvrtc_from_a_wheel_finds_its_builtins(backend, release):
 
 @pytest.mark.parametrize("release", ["12.0", "12.4", "13.0"])
 def test_nvjitlink_works_on_a_library_older_than_its_header(backend, release):
+    if (release, platform.machine()) == ("12.0", "aarch64"):
+        pytest.skip("NVIDIA has no such wheel")
     code = """
         from cuweld import nvjitlink as link
         handle = link.nvJitLinkCreate(["-arch=sm_80"])
@@ -155,6 +158,8 @@ def test_nvjitlink_works_on_a_library_older_than_its_header(backend, release):
 
 @pytest.mark.parametrize("started_by", ["cuweld", "ctypes"])
 def test_a_forked_child_is_told_that_fork_is_the_cause(backend, started_by):
+    if EMULATOR and started_by == "ctypes":
+        pytest.skip("QEMU makes up /proc/self/stat, where the kernel tells of a fork")
     library = driver(soname="libcuda.so.1")
     start = {
         "cuweld": "from cuweld import driver; driver.cuInit(0)",

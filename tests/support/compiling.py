@@ -11,6 +11,7 @@ from pathlib import Path
 from .importing import ROOT
 from .wheels import NEWEST, include_dirs
 
+EMULATOR = shlex.split(os.getenv("EMULATOR", ""))  # runs a program, under `make test-aarch64`
 IS_SANITIZED = "libasan" in os.getenv("LD_PRELOAD", "")  # as under `make sanitize`
 IS_WINDOWS = sys.platform == "win32"
 _BUILT = ROOT / "build" / "test-libraries"
