@@ -9,6 +9,7 @@ import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 from ..diagnostics import GenerationError
@@ -45,23 +46,39 @@ def _platform_options(machine: str) -> list[str]:
     return options
 
 
+def _find_pip() -> list[str]:
+    """An environment that uv made has none, but its Python may carry one, and uv can get one."""
+    if not hasattr(sys, "frozen"):  # or sys.executable is the program itself
+        if importlib.util.find_spec("pip"):
+            return [sys.executable, "-m", "pip"]
+        for wheel in Path(sysconfig.get_path("stdlib")).glob("ensurepip/_bundled/pip-*.whl"):
+            return [sys.executable, str(wheel / "pip")]
+    if program := shutil.which("pip3") or shutil.which("pip"):
+        return [program]
+    if uv := os.environ.get("UV") or shutil.which("uv"):
+        return [uv, "tool", "run", "--quiet", "pip"]
+    raise GenerationError(
+        "the headers are fetched through pip, and neither pip nor uv is installed. "
+        f"Install one, {_WITHOUT_NETWORK}."
+    )
+
+
+def _environment() -> dict[str, str]:
+    """Nothing is installed, so pins for installs do not apply. Only a value overrides pip.conf."""
+    settings = {"PIP_QUIET": "0", "PIP_REQUIRE_VIRTUALENV": "0"}
+    settings |= {"PIP_CONSTRAINT": os.devnull, "PIP_REQUIREMENT": os.devnull}
+    uv_index = os.environ.get("UV_DEFAULT_INDEX") or os.environ.get("UV_INDEX_URL")
+    return {**({"PIP_INDEX_URL": uv_index} if uv_index else {}), **os.environ, **settings}
+
+
 def _pip(*arguments: str, progress: bool = False) -> subprocess.CompletedProcess[str]:
-    if importlib.util.find_spec("pip"):
-        pip = [sys.executable, "-m", "pip"]
-    elif program := shutil.which("pip3") or shutil.which("pip"):
-        pip = [program]
-    else:
-        raise GenerationError(
-            "the headers are fetched through pip, which is not installed. "
-            f"Run `{sys.executable} -m ensurepip`, {_WITHOUT_NETWORK}."
-        )
     return subprocess.run(
-        [*pip, "--disable-pip-version-check", "--no-input", *arguments],
+        [*_find_pip(), "--disable-pip-version-check", "--no-input", *arguments],
         stdout=sys.stderr if progress else subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
         errors="replace",
-        env={**os.environ, "PIP_QUIET": "0", "PIP_REQUIRE_VIRTUALENV": "0"},
+        env=_environment(),
     )
 
 

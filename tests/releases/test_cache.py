@@ -1,15 +1,19 @@
 """Fetching header wheels, with real pip and a folder of small wheels for its index."""
 
+import ensurepip
+import os
 import shutil
-import zipfile
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+import uv
 
 from cuweld._generator.diagnostics import GenerationError
 from cuweld._generator.releases import Release, index
-
-HEADER = "#define CUDA_VERSION 14010\n"
+from tests.releases.publishing import HEADER, publish
 
 
 @pytest.fixture
@@ -20,17 +24,6 @@ def wheels(tmp_path, monkeypatch):
     monkeypatch.setenv("PIP_FIND_LINKS", str(folder))
     monkeypatch.setenv("CUWELD_CACHE", str(tmp_path / "cache"))
     return folder
-
-
-def publish(folder, package, version, header="cuda.h", text=HEADER):
-    stem = f"{package.replace('-', '_')}-{version}"
-    path = folder / f"{stem}-py3-none-any.whl"
-    with zipfile.ZipFile(path, "w") as wheel:
-        wheel.writestr(f"nvidia/cu/include/{header}", text)
-        metadata = f"Metadata-Version: 2.1\nName: {package}\nVersion: {version}\n"
-        wheel.writestr(f"{stem}.dist-info/METADATA", metadata)
-        wheel.writestr(f"{stem}.dist-info/WHEEL", "Wheel-Version: 1.0\nTag: py3-none-any\n")
-    return path
 
 
 @pytest.fixture
@@ -121,3 +114,54 @@ def test_a_cache_that_cannot_be_written_names_the_variable(pinned, monkeypatch):
     monkeypatch.setenv("CUWELD_CACHE", str(pinned))
     with pytest.raises(GenerationError, match="Set CUWELD_CACHE"):
         header()
+
+
+@pytest.mark.parametrize("where", ["variable", "configuration"])
+def test_a_constraint_on_installs_does_not_stop_a_fetch(where, pinned, tmp_path, monkeypatch):
+    """NVIDIA's containers pin the wheels that they come with."""
+    (tmp_path / "pins.txt").write_text("nvidia-cuda-runtime==13.0.96\n")
+    if where == "variable":
+        monkeypatch.setenv("PIP_CONSTRAINT", str(tmp_path / "pins.txt"))
+    else:
+        (tmp_path / "pip.conf").write_text(f"[global]\nconstraint = {tmp_path / 'pins.txt'}\n")
+        monkeypatch.setenv("PIP_CONFIG_FILE", str(tmp_path / "pip.conf"))
+    assert header().read_text() == HEADER
+
+
+@pytest.fixture
+def without_pip(tmp_path, monkeypatch):
+    """As with Debian's Python when neither python3-pip nor python3-venv is installed."""
+    monkeypatch.setitem(sys.modules, "pip", None)
+    monkeypatch.setattr(index, "sysconfig", SimpleNamespace(get_path=lambda name: tmp_path))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.delenv("UV", raising=False)
+
+
+def test_uv_gets_a_pip_where_there_is_none(pinned, without_pip, wheels, tmp_path, monkeypatch):
+    (tmp_path / "uv").symlink_to(uv.find_uv_bin())
+    for name in ("realpath", "dirname"):  # which its scripts run
+        (tmp_path / name).symlink_to(shutil.which(name, path=os.defpath))
+    shutil.copy(next(Path(ensurepip.__file__).parent.glob("_bundled/pip-*.whl")), wheels)
+    settings = {"OFFLINE": 1, "FIND_LINKS": wheels, "PYTHON": sys.executable}
+    settings |= {"CACHE_DIR": tmp_path / "uv-cache", "TOOL_DIR": tmp_path / "uv-tools"}
+    for name, value in settings.items():
+        monkeypatch.setenv(f"UV_{name}", str(value))
+    assert header().read_text() == HEADER
+
+
+def test_with_neither_pip_nor_uv_the_error_says_so(pinned, without_pip):
+    with pytest.raises(GenerationError, match=r"neither pip nor uv is installed.*--include"):
+        header()
+
+
+def test_the_index_that_uv_is_given_serves_too(wheels, tmp_path, monkeypatch):
+    folder = tmp_path / "simple/nvidia-cuda-runtime"
+    folder.mkdir(parents=True)
+    wheel = publish(folder, "nvidia-cuda-runtime", "14.1.9")
+    (folder / "index.html").write_text(f'<!DOCTYPE html><a href="{wheel.name}">{wheel.name}</a>')
+    monkeypatch.delenv("PIP_NO_INDEX")
+    for name in ("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
+    monkeypatch.setenv("UV_DEFAULT_INDEX", folder.parent.as_uri())
+    assert index.versions("nvidia-cuda-runtime") == ["14.1.9"]
