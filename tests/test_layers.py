@@ -14,7 +14,7 @@ PACKAGE = Path(cuweld.__file__).parent
 
 # Highest first. Those in one set may not import each other.
 PACKAGE_LAYERS = [
-    {"_generator"},
+    {"_generator", "_pyinstaller"},
     {"_objects"},
     {"_abi1", "_abi2"},
     {"_cuda"},

@@ -1,9 +1,10 @@
 import shutil
 import subprocess
+import sys
 
 import pytest
 
-from tests.install.shell import shell
+from tests.install.shell import install, shell
 from tests.support import ROOT
 
 
@@ -28,3 +29,18 @@ def repository(checkout, tmp_path_factory):
     identity = ["-c", "user.name=test", "-c", "user.email=test@localhost"]
     shell("git", *identity, "commit", "--quiet", "--no-gpg-sign", "--message=copy", cwd=copy)
     return copy
+
+
+@pytest.fixture(scope="session")
+def wheel(repository, tmp_path_factory):
+    """Built from the sdist, so that both are tested."""
+    folder = tmp_path_factory.mktemp("wheel")
+    shell("git", "clone", "--quiet", repository, folder)
+    shell(sys.executable, "-m", "build", "--no-isolation", cwd=folder)
+    (built,) = folder.glob("dist/*.whl")
+    return built
+
+
+@pytest.fixture(scope="session")
+def installed(wheel, tmp_path_factory):
+    return install(tmp_path_factory.mktemp("venv"), wheel)

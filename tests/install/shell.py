@@ -1,5 +1,12 @@
 import os
+import shutil
 import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import ROOT
 
 _OURS = ("PYTHONPATH", "CUWELD_BACKEND", "MAKEFLAGS", "MFLAGS", "MAKELEVEL", "VIRTUAL_ENV")
 
@@ -11,3 +18,22 @@ def shell(*command, cwd=None, **settings):
     result = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
     assert result.returncode == 0, f"{command}\n{result.stdout}\n{result.stderr}"
     return result.stdout
+
+
+def install(folder, requirement, **settings):
+    """Gives the new environment's bin folder."""
+    shell(sys.executable, "-m", "venv", "--without-pip", folder)
+    pip = [sys.executable, "-m", "pip", "--python", folder / "bin/python"]
+    pins = ["--constraint", ROOT / "requirements-dev.txt"]
+    shell(*pip, "install", "--no-compile", "--no-cache-dir", *pins, requirement, **settings)
+    return folder / "bin"
+
+
+def require(*programs):
+    if missing := [program for program in programs if not shutil.which(program)]:
+        pytest.skip(f"needs {' and '.join(missing)}")
+
+
+def fetch_python(*version_and_platform):
+    require("micromamba")
+    return Path(shell(ROOT / "tools/fetch-python", *version_and_platform).strip())

@@ -1,15 +1,21 @@
 """cuweld installed into new environments, outside the checkout."""
 
+import email
 import json
+import re
 import shutil
 import sys
 import tarfile
 import zipfile
+import zlib
 
 import pytest
+from uv import find_uv_bin
 
+import cuweld
 from tests.conftest import libraries_left_out
-from tests.install.shell import shell
+from tests.install.shell import install, shell
+from tests.releases.publishing import HEADER, publish
 from tests.support import ROOT, real_library
 
 USE = """
@@ -26,34 +32,10 @@ print(cuweld.backend(), runtime.cudaRuntimeGetVersion(), *nvrtc.nvrtcVersion())
 EXPECTED = {"12.9": "12090 12 9", "13.5": "13050 13 5"}
 
 
-def install(folder, requirement, **settings):
-    """Gives the new environment's bin folder."""
-    shell(sys.executable, "-m", "venv", "--without-pip", folder)
-    pip = [sys.executable, "-m", "pip", "--python", folder / "bin/python"]
-    pins = ["--constraint", ROOT / "requirements-dev.txt"]
-    shell(*pip, "install", "--no-compile", "--no-cache-dir", *pins, requirement, **settings)
-    return folder / "bin"
-
-
 def use(bin, release):
     names = ("runtime", "nvrtc")
     libraries = {f"CUWELD_{name.upper()}_LIBRARY": real_library(name, release) for name in names}
     return shell(bin / "python", "-c", USE, cwd=bin, **libraries).strip()
-
-
-@pytest.fixture(scope="module")
-def wheel(repository, tmp_path_factory):
-    """Built from the sdist, so that both are tested."""
-    folder = tmp_path_factory.mktemp("wheel")
-    shell("git", "clone", "--quiet", repository, folder)
-    shell(sys.executable, "-m", "build", "--no-isolation", cwd=folder)
-    (built,) = folder.glob("dist/*.whl")
-    return built
-
-
-@pytest.fixture(scope="module")
-def installed(wheel, tmp_path_factory):
-    return install(tmp_path_factory.mktemp("venv"), wheel)
 
 
 def test_one_abi3_wheel_holds_every_module_and_the_core(wheel):
@@ -118,11 +100,54 @@ def test_type_checkers_see_the_newest_major_in_an_install(installed, tmp_path):
     shell(*mypy, "use.py", cwd=tmp_path)
 
 
-def test_an_install_from_a_git_url_is_native_and_generates(repository, tmp_path):
+def call_a_library_of_ones_own(bin, folder):
+    shutil.copy(ROOT / "examples/own_specs/zlib_round_trip.toml", folder / "mine.toml")
+    shell(bin / "cuweld", "generate", "mine.toml", "--out", ".", cwd=folder)
+    code = "import cuweld, libz; print(cuweld.backend(), libz.crc32(0, b'welded'))"
+    assert shell(bin / "python", "-c", code, cwd=folder) == f"native {zlib.crc32(b'welded')}\n"
+
+
+def test_an_install_by_pip_generates_a_users_spec_and_calls_it(installed, tmp_path):
+    call_a_library_of_ones_own(installed, tmp_path)
+
+
+def test_an_install_from_a_git_url_does_too(repository, tmp_path):
     bin = install(tmp_path / "venv", f"git+file://{repository}")
     assert use(bin, "13.5") == f"native {EXPECTED['13.5']}"
-    shell(bin / "cuweld", "generate", ROOT / "specs/nvrtc.toml", "--out", "out", cwd=tmp_path)
-    shell(bin / "python", "-c", "import nvrtc13; nvrtc13.NVRTC_SUCCESS", cwd=tmp_path / "out")
+    call_a_library_of_ones_own(bin, tmp_path)
+
+
+def test_an_install_by_uv_does_too_and_fetches_headers_with_no_pip(wheel, tmp_path):
+    bin, index = tmp_path / "venv/bin", tmp_path / "index"
+    uv = [find_uv_bin(), "--quiet", "--no-config"]
+    shell(*uv, "venv", "--python", sys.executable, bin.parent)
+    pins = ["--constraint", ROOT / "requirements-dev.txt"]
+    shell(*uv, "pip", "install", "--python", bin / "python", *pins, wheel)
+    call_a_library_of_ones_own(bin, tmp_path)
+
+    index.mkdir()
+    publish(index, "nvidia-cuda-crt", "14.1.0", "crt/host_defines.h")
+    publish(index, "nvidia-cuda-runtime", "14.1.0")
+    code = (
+        "import importlib.util; assert not importlib.util.find_spec('pip')\n"
+        "from cuweld._generator.releases import Release\n"
+        "print((Release('14.1').include_dirs(['cuda.h'])[0] / 'cuda.h').read_text(), end='')"
+    )
+    settings = {"PIP_NO_INDEX": 1, "PIP_FIND_LINKS": index, "CUWELD_CACHE": tmp_path / "cache"}
+    assert shell(bin / "python", "-c", code, cwd=bin, PATH=bin, UV="", **settings) == HEADER
+
+
+def test_the_version_has_one_source(installed, wheel):
+    assert wheel.name.startswith(f"cuweld-{cuweld.__version__}-")
+    assert shell(installed / "cuweld", "--version") == f"cuweld {cuweld.__version__}\n"
+
+
+def test_the_description_for_an_index_needs_no_checkout(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        about = archive.read(f"cuweld-{cuweld.__version__}.dist-info/METADATA").decode()
+    description = email.message_from_string(about).get_payload()
+    assert 'pip install "cuweld[cu13]"' in description
+    assert not re.findall(r"\]\((?!https:)[\w./#-]+\)|install \"?\.|in a clone", description)
 
 
 def test_an_install_without_a_compiler_works_and_says_that_it_is_slower(wheel, tmp_path):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import marshal
 import os
-import sys
 
 from ... import nvjitlink
 from ..._errors import CudaError
@@ -39,6 +38,6 @@ def _log(linker: nvjitlink.nvJitLinkHandle) -> str:
 
 def serve() -> None:
     """From standard input to standard output. All that the library prints goes to the other."""
-    with open(os.dup(1), "wb") as answer:
+    with open(os.dup(1), "wb") as answer, open(0, "rb", closefd=False) as job:
         os.dup2(2, 1)
-        marshal.dump(run(*marshal.loads(sys.stdin.buffer.read())), answer)
+        marshal.dump(run(*marshal.loads(job.read())), answer)

@@ -23,13 +23,19 @@ _CHILD = f"import sys; sys.path[:] = sys.argv[1:]; import {link_job.__name__} as
 _PRINTED_ERROR = re.compile(r"^(?:error|fatal) +:", re.M)
 
 
+def _command() -> list[str]:
+    """Empty where there is no interpreter to start, unless our hook for PyInstaller gives a way."""
+    if hasattr(sys, "frozen") or not Path(sys.executable or "").name.lower().startswith("python"):
+        return getattr(sys, "_cuweld_link_command", [])
+    return [sys.executable, "-S", "-c", _CHILD, *import_folders(), str(Path(__file__).parents[3])]
+
+
 def run(inputs: list[Input], options: list[str]) -> Outcome:
-    # A frozen or embedded Python has no interpreter to start.
-    is_python = Path(sys.executable or "").name.lower().startswith("python")
-    if not is_python or hasattr(sys, "frozen") or all(form == "ltoir" for _, form, _ in inputs):
+    command = _command()
+    if not command or all(form == "ltoir" for _, form, _ in inputs):
         return link_job.run(inputs, options)
     child = subprocess.run(
-        [sys.executable, "-S", "-c", _CHILD, *import_folders(), Path(__file__).parents[3]],
+        command,
         input=marshal.dumps((inputs, options)),
         env={**os.environ, variable_for("nvjitlink"): toolkit.library_of(nvjitlink)},
         capture_output=True,
