@@ -12,11 +12,13 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 
 from ..._runtime.forks import after_fork
 from .bell import Bell
 
 _TICK_SECONDS = 0.01
+_STOP_SECONDS = 0.0002
 _SIGNAL_SECONDS = 0.05  # a wait for a lock does not see a signal that another thread was sent
 
 Chore = Callable[[], bool]  # says whether it must be done again
@@ -57,7 +59,7 @@ class _State:
         self.chores: dict[Chore, None] = {}
         self.started = _thread.allocate_lock()  # held for as long as the thread runs
         self.thread: int | None = None
-        self.is_at_chores = False
+        self.is_at_chores = self.is_retiring = False
 
 
 _state = _State()
@@ -80,14 +82,15 @@ def seconds_behind() -> float | None:
 def submit(step: Callable[[], object] | None) -> Job:
     job = Job(step)
     _state.unfinished[job] = time.monotonic()
+    _state.queue.append(job)  # first, since the thread looks once more after it has retired
     if _state.started.acquire(blocking=False):
         try:
             _thread.start_new_thread(_serve, (_state,))
         except RuntimeError:  # as at exit
             _state.started.release()
-            job.run()
-            return job
-    _state.queue.append(job)
+            with suppress(IndexError):
+                while True:
+                    _state.queue.popleft().run()
     _state.bell.ring()
     return job
 
@@ -107,24 +110,34 @@ def drain() -> None:
 
 def stop() -> None:
     def retire() -> None:
-        _state.thread = None
+        _state.is_retiring = True
 
-    if _state.started.locked() and not is_here():
-        submit(retire).wait()
-        with _state.started:
-            _state.chores.clear()
+    # A finalizer, or another thread, may start it again meanwhile.
+    while _state.started.locked() and not is_here():
+        if not _state.is_retiring:
+            submit(retire).wait()
+        time.sleep(_STOP_SECONDS)
 
 
 def _serve(state: _State) -> None:
-    state.thread = _thread.get_ident()
+    while True:
+        state.thread = _thread.get_ident()
+        _serve_until_retired(state)
+        state.chores.clear()
+        state.thread, state.is_retiring = None, False
+        state.started.release()
+        if not (state.queue and state.started.acquire(blocking=False)):
+            return
+
+
+def _serve_until_retired(state: _State) -> None:
     due = time.monotonic() + _TICK_SECONDS
-    while state.thread is not None or state.queue:
+    while not state.is_retiring or state.queue:
         if state.queue:
             state.queue.popleft().run()
         elif not state.bell.rings_within(due - time.monotonic() if state.chores else None):
             Job(_do_chores).run()
             due = time.monotonic() + _TICK_SECONDS
-    state.started.release()
 
 
 def _do_chores() -> None:

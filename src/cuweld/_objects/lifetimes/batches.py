@@ -22,6 +22,7 @@ from contextlib import suppress
 from ... import driver as cu
 from ..._errors import CudaError, Error
 from ..._runtime.forks import after_fork
+from ..._runtime.free_threading import FREE_THREADED, shared
 from ..._runtime.ndarrays.libraries import bytes_behind, is_capsule
 from ...driver import cuEventQuery
 from . import background, leftovers
@@ -44,18 +45,21 @@ _marking = threading.RLock()  # so that `Stream.capture` can wait for another th
 class Batch(Uses[Touching]):
     """What a run of work on one stream uses."""
 
-    __slots__ = ("end", "identity", "is_open", "place", "stream", "weight")
+    __slots__ = ("end", "has_passed", "identity", "is_open", "place", "stream", "weight")
 
     def __init__(
         self, place: Place, stream: cu.CUstream, identity: int | None, ours: Iterable[Touching]
     ) -> None:
         self.ours, self.theirs = set(ours), {}
-        self.is_open = True
+        self.is_open, self.has_passed = True, False
         self.place: Place | None = place  # until it has finished
         self.stream = stream
         self.identity = identity  # of a stream whose handle may come to mean another
         self.weight = 0
         self.end: Marker | None = None
+        if FREE_THREADED:
+            shared(self)
+            shared(self.ours)
 
     def weigh(self, theirs: Iterable[Borrowed]) -> int:
         """What adding these would add."""
@@ -79,10 +83,10 @@ class Batch(Uses[Touching]):
     def mark(self) -> Marker | None:
         """The end of this work. None if it has finished, or if a capture is in the way."""
         self.close()
-        ours, place = self.ours, self.place  # these keep the stream valid meanwhile
+        _ours, place = self.ours, self.place  # these keep the stream valid, until it has passed
         if self.end is None and place is not None and not background.is_here():
             with _marking, Aside(place.handle):
-                if self.end is None and self.ours is ours and not is_capturing(self.stream):
+                if self.end is None and not self.has_passed and not is_capturing(self.stream):
                     end = place.mark(self.stream)
                     if not is_capturing(self.stream) and _is_outside_captures(end):
                         self.end = end
@@ -112,6 +116,7 @@ class Batch(Uses[Touching]):
         self.poll()
 
     def finish(self) -> None:
+        self.has_passed = True
         if self.is_open:
             self.close()
         if self.theirs and (place := self.place) is not None:

@@ -12,6 +12,7 @@ from contextlib import suppress
 from typing import Any
 
 from ..._errors import CudaError
+from ..._runtime.free_threading import shared
 from ..._runtime.ndarrays.libraries import is_storage
 from . import background
 from .contexts import Aside
@@ -30,7 +31,7 @@ def leave_to_the_program(place: object, things: Iterable[object]) -> None:
     if background.is_here():
         theirs = [each for each in things if not (isinstance(each, Ours) or is_storage(each))]
         if theirs:
-            waiting.append((place, theirs))
+            waiting.append(shared((place, theirs)))
 
 
 def drop() -> None:

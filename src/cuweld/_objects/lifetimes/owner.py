@@ -6,6 +6,7 @@ import weakref
 from typing import Any, Generic, NoReturn, Self
 
 from ..._runtime import gate
+from ..._runtime.free_threading import FREE_THREADED, shared
 from . import background, batches
 from .places import leave_if_ended
 from .resources import H, Lease, Resource, collect, finish_frees
@@ -20,6 +21,8 @@ class Owner(Generic[H]):
 
     def __init__(self, lease: Lease[H] | None) -> None:
         self._lease = lease
+        if FREE_THREADED:
+            shared(self)
         _owners[id(self)] = self
 
     @property

@@ -16,6 +16,7 @@ from ... import driver as cu
 from ..._errors import CudaError
 from ..._runtime.backends import demanded_core
 from ..._runtime.cpython import python_api
+from ..._runtime.free_threading import CORE, FREE_THREADED, shared
 
 # Bound now, since finalizers use them and the collector can run in the middle of an import.
 from ...driver import (
@@ -36,12 +37,13 @@ LEGACY_STREAM = cu.CUstream(1)
 PER_THREAD_STREAM = cu.CUstream(2)
 
 # The collector would finalize an object before the __del__ methods in the same cycle have run, and
-# those may still use it. An untracked object dies only of its reference count.
-_CORE = demanded_core()
+# those may still use it. An untracked object dies only of its reference count. The core also
+# makes it `shared`.
+_CORE = demanded_core() or CORE
 untrack = _CORE.untrack if _CORE else python_api("PyObject_GC_UnTrack", None, ctypes.py_object)
 
 _primaries: weakref.WeakValueDictionary[int, Place] = weakref.WeakValueDictionary()
-_first_wait = threading.RLock()
+_first_use = threading.RLock()
 _RESTFUL = cu.CU_CTX_SCHED_YIELD | cu.CU_CTX_SCHED_BLOCKING_SYNC
 
 
@@ -121,7 +123,7 @@ class Place:
     def wait(self) -> None:
         """For all work in the context."""
         if self._end_of_all is None and _can_mark_contexts():
-            with _first_wait, Aside(self.handle):
+            with _first_use, Aside(self.handle):
                 self._end_of_all = self._end_of_all or cuEventCreate(CU_EVENT_DISABLE_TIMING)
         if self._end_of_all is not None:
             return waiting.wait(waiting.CONTEXT, self, self._end_of_all)
@@ -184,7 +186,8 @@ def primary_place(device: int) -> Place:
         release = partial(cu.cuDevicePrimaryCtxRelease_v2, handle)
         with Aside(None):
             place = Place(cu.cuDevicePrimaryCtxRetain(handle), device, release, is_primary=True)
-        place = _primaries.setdefault(device, place)
+        with _first_use:
+            place = _primaries.setdefault(device, place)
     return place
 
 
@@ -196,6 +199,8 @@ class Marker:
     def __init__(self, place: Place, handle: cu.CUevent) -> None:
         self.place = place
         self.handle = handle
+        if FREE_THREADED:
+            shared(self)
 
     def is_done(self) -> bool:
         with Aside(self.place.handle):

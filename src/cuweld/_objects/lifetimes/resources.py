@@ -12,13 +12,14 @@ from typing import Any, Generic, Self, TypeVar
 from ..._errors import CudaError
 from ..._runtime import deleter
 from ..._runtime.forks import after_fork
+from ..._runtime.free_threading import FREE_THREADED, shared
 from . import background, batches, leftovers
 from .batches import Batch, unfinished
 from .contexts import Aside
 from .frees import Free, postponed, retry_postponed
 from .leftovers import Ours
 from .places import Marker, Place, leave_if_ended, untrack
-from .uses import Span, overlap
+from .uses import Span, overlap, widening
 
 H = TypeVar("H")
 T = TypeVar("T")
@@ -57,16 +58,22 @@ class Resource(Ours, Generic[H]):
         self.is_shared = False  # whether another library has an array over it
         self.is_slow = False  # whether freeing it waits for the whole GPU
         self._free: Callable[[H], object] | None = None
+        if FREE_THREADED:
+            shared(self)
+            shared(needs)
 
     def own(self, free: Callable[[H], object], *, is_slow: bool = False) -> Self:
         self._free, self.is_slow = free, is_slow
         untrack(self)
+        if FREE_THREADED:
+            shared(free)
         return self
 
     def cover(self, span: Span) -> None:
         # A module has one for each variable.
         if not any(start <= span[0] and span[1] <= end for start, end in self.spans):
-            self.spans += (span,)
+            with widening:
+                self.spans += (span,)
 
     def touches(self, spans: Sequence[Span]) -> bool:
         return overlap(self.spans, spans) or any(part.touches(spans) for part in self.parts)
@@ -99,6 +106,8 @@ class Lease(Ours, Generic[H]):
 
     def __init__(self, resource: Resource[H]) -> None:
         self.resource = resource
+        if FREE_THREADED:
+            shared(self)
 
     def __del__(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
         if is_finalizing() or not unfinished or not background.may_call_cuda():

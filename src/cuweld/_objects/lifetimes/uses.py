@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from _thread import RLock
 from collections.abc import Iterable, Sequence
 from typing import Generic, Protocol, TypeAlias, TypeVar
 
@@ -14,6 +15,8 @@ class Touching(Protocol):
 
 
 T = TypeVar("T")
+
+widening = RLock()  # held to add to spans, or one thread's could be lost under another's
 
 
 class Uses(Generic[T]):
@@ -28,8 +31,11 @@ class Uses(Generic[T]):
 
 def borrow(into: dict[int, Borrowed], borrowed: Iterable[Borrowed]) -> None:
     for keeper, start, end in borrowed:
-        _, low, high = into.get(id(keeper), (keeper, start, end))
-        into[id(keeper)] = (keeper, min(start, low), max(end, high))
+        _, low, high = into.setdefault(id(keeper), (keeper, start, end))
+        if start < low or high < end:
+            with widening:
+                _, low, high = into[id(keeper)]
+                into[id(keeper)] = (keeper, min(start, low), max(end, high))
 
 
 def overlap(some: Iterable[Span], others: Sequence[Span]) -> bool:

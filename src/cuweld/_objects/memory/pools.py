@@ -10,6 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
 from ... import driver as cu
+from ..._runtime.free_threading import FREE_THREADED, shared
 from ..._runtime.ndarrays.dtypes import DType
 from ..._runtime.ndarrays.for_core import OTHER_FACTS
 from ...driver import cuStreamIsCapturing
@@ -38,7 +39,7 @@ _MOST_LAYOUTS = 4096
 # array's facts less its address.
 _Layout = tuple[tuple[int, ...], DType, int, bytes]
 _layouts: dict[tuple[Any, Any], _Layout] = {}
-_new = object.__new__
+_new: Any = (lambda cls: shared(object.__new__(cls))) if FREE_THREADED else object.__new__
 
 
 class MemoryPool(Owner[cu.CUmemoryPool]):
@@ -74,7 +75,7 @@ class MemoryPool(Owner[cu.CUmemoryPool]):
         home: Any = stream if type(stream) is Stream else self._find_home(stream)
         lease = self._reuse(home, room) or self._allocate(home, room)
         piece = lease.resource
-        array = _new(DeviceArray)  # `__init__` would take longer than all the rest
+        array: DeviceArray = _new(DeviceArray)  # `__init__` would take longer than all the rest
         array._lease = lease
         array._context = self._context
         array._address = piece.address
@@ -163,7 +164,7 @@ class MemoryPool(Owner[cu.CUmemoryPool]):
             piece = shelf.pop()
         except IndexError:  # another thread was quicker
             return None
-        lease = _new(PieceLease)
+        lease: PieceLease = _new(PieceLease)
         lease.resource = piece
         untrack(lease)
         piece.thread = get_ident()
@@ -209,8 +210,8 @@ class _PoolLease(Lease[cu.CUmemoryPool]):
 
     def __init__(self, stock: Stock) -> None:
         super().__init__(stock.pool)
-        self.stock = stock
-        hoards[stock] = stock.trim
+        self.stock = shared(stock)
+        hoards[stock] = shared(stock.trim)
 
     def __del__(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
         if not is_finalizing():

@@ -22,6 +22,7 @@ from weakref import WeakValueDictionary
 from ... import driver as cu
 from ..._errors import CudaError
 from ..._runtime.forks import after_fork
+from ..._runtime.free_threading import shared
 from ..._runtime.ndarrays.for_core import ADDRESS_FACT
 
 # Bound now, since finalizers use them and the collector can run in the middle of an import.
@@ -123,7 +124,7 @@ class Shelf(list[Piece]):
 
 class _Shelves(dict[tuple[object, int], Shelf]):
     def __missing__(self, key: tuple[object, int]) -> Shelf:
-        return self.setdefault(key, Shelf())
+        return self.setdefault(key, shared(Shelf()))
 
 
 class Stock:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from weakref import WeakSet
 
 from ... import driver as cu
+from ..._runtime.free_threading import shared
 from ..lifetimes.contexts import Aside, Inside
 from ..lifetimes.owner import Owner
 from ..lifetimes.places import LEGACY_STREAM
@@ -192,7 +193,7 @@ class Graph(Owner[cu.CUgraph]):
                     self._nodes = len(cu.cuGraphGetNodes(handle))
                     instantiate = partial(cu.cuGraphInstantiateWithFlags, handle, flags)
                     executable = acquire(place, instantiate, cu.cuGraphExecDestroy).resource
-                executable.needs = (recorded,)
+                executable.needs = shared((recorded,))
                 version = Resource(handle, place, executable, recorded)
                 version.parts, version.spans = recorded.parts, recorded.spans
                 self._executable, self._conditionals = executable.handle, recording.conditionals

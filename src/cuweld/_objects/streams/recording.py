@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 
 from ... import driver as cu
 from ..._errors import CudaError, Error
+from ..._runtime.free_threading import shared
 from ..lifetimes import batches
 from ..lifetimes.captures import Capture, branching, captures, end_loans, own_captures
 from ..lifetimes.contexts import Aside, Inside
@@ -79,7 +80,7 @@ class Recording:
             self._root = graph = self._end()
         needs = (*uses.ours, *(each[0] for each in uses.theirs.values()))
         recorded, self._root = Resource(graph, place, *needs).own(cu.cuGraphDestroy), None
-        recorded.parts = [lease.resource for lease in uses.ours]
+        recorded.parts = shared([lease.resource for lease in uses.ours])
         recorded.spans = tuple(each[1:] for each in (*uses.theirs.values(), *uses.lent.values()))
         return recorded
 
