@@ -1,9 +1,9 @@
 """Times cuweld beside C, cuda.bindings, CuPy and cuda.core, and judges the targets.
 
 The sections `calls`, `launches`, `libraries`, `copies` and `memory` need a GPU. `null` makes the
-same calls on a driver whose functions do nothing. Peers that are not installed are left out.
-It prints tables and verdicts, writes performance.json and .svg, and puts the figures in
-performance.md there.
+same calls on a driver whose functions do nothing. `threads` needs a free-threaded Python. Peers
+that are not installed are left out. It prints tables and verdicts, writes performance.json and
+.svg, and puts the figures in performance.md there.
 """
 
 from __future__ import annotations
@@ -31,17 +31,20 @@ from suite import (
     memory,
     report,
     startup,
+    threads,
 )
 from suite.machine import ROOT, Machine, describe, has_gpu, in_a_child
 from suite.timing import surviving
 
 import cuweld
+from cuweld._runtime.backends import FREE_THREADED
 
 SECTIONS = (
     "calls",
     "launches",
     "libraries",
     "null",
+    "threads",
     "sweep",
     "copies",
     "memory",
@@ -102,7 +105,10 @@ def measure(
 
             swept = sweep.measure(options.include, few, options.call, released)
             return {"machine": describe(), **swept}
-        machine = Machine(Path(scratch), gpu=gpu and name != "null", include=options.include)
+        on_gpu = gpu and name not in ("null", "threads")
+        machine = Machine(Path(scratch), gpu=on_gpu, include=options.include)
+        if name == "threads":
+            return {"machine": describe(), **threads.measure(max(rounds // 2, 2), options.call)}
         where = describe(with_peers=True, with_gpu=machine.gpu)
         if name == "copies":
             return {"machine": where, **copies.measure(machine, max(rounds // 3, 3))}
@@ -126,6 +132,8 @@ def chosen(options: argparse.Namespace, gpu: bool) -> Iterator[str]:
         "libraries": not gpu and "it needs a GPU",
         "memory": not gpu and "it needs a GPU",
         "copies": not gpu and "it needs a GPU",
+        "threads": (not FREE_THREADED and "it needs no GIL: run `make bench-threads`")
+        or (len(os.sched_getaffinity(0)) < 2 and "it needs two cores"),
         "regenerate": options.include and "it needs every release's headers, not --include",
         "install": options.wheel and "with --wheel there is nothing to build",
     }

@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from cuweld._generator.releases import Release, catalog
+from cuweld._runtime.backends import FREE_THREADED
 
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
@@ -53,7 +54,7 @@ def describe(*, with_peers: bool = False, with_gpu: bool = False) -> dict[str, s
     models = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
     found = {
         "CPU": f"{models[0] if models else platform.machine()}, {os.cpu_count()} cores",
-        "Python": platform.python_version(),
+        "Python": platform.python_version() + ", free-threaded" * FREE_THREADED,
     }
     if with_gpu:
         found["GPU"] = _gpu_name()

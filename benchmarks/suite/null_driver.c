@@ -39,7 +39,8 @@ MAKES(cuMemAllocAsync)
 MAKES(cuModuleLoadData)
 MAKES(cuModuleLoadDataEx)
 MAKES(cuStreamCreate)
-MAKES(cuStreamCreateWithPriority)
+MAKES(cuMemAllocFromPoolAsync)
+MAKES(cuMemPoolCreate)
 
 NOTHING(cuCtxPopCurrent_v2)
 NOTHING(cuCtxPushCurrent_v2)
@@ -59,6 +60,7 @@ NOTHING(cuLaunchKernelEx)
 NOTHING(cuMemcpyHtoDAsync_v2)
 NOTHING(cuMemFree_v2)
 NOTHING(cuMemFreeAsync)
+NOTHING(cuMemPoolDestroy)
 NOTHING(cuMemPoolSetAttribute)
 NOTHING(cuModuleUnload)
 NOTHING(cuPointerGetAttributes)
@@ -89,6 +91,14 @@ int cuGraphGetNodes(void *graph, uint64_t *nodes, size_t *count)
     (void)graph;
     if (!nodes || *count > NODES) *count = NODES;
     for (size_t i = 0; nodes && i < *count; i++) nodes[i] = HANDLE + 64 * ++given;
+    return 0;
+}
+
+/* The objects keep their work by stream, so theirs must differ. */
+int cuStreamCreateWithPriority(uint64_t *stream)
+{
+    static _Atomic uint64_t made;
+    *stream = HANDLE + 64 * ++made;
     return 0;
 }
 

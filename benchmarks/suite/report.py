@@ -18,6 +18,7 @@ _TITLES = {
     "launches": "Kernel calls",
     "libraries": "cuBLAS and NCCL, with tensors",
     "null": "Calls on a driver that does nothing",
+    "threads": "Threads with no GIL, on that driver",
     "sweep": "Every function",
     "copies": "Copies of 256 MiB",
     "memory": "Pools and small copies",
@@ -58,6 +59,7 @@ def _figures(results: Results, *, full: bool) -> Iterator[str]:
     tables = {
         "launches": _launches,
         "libraries": _libraries,
+        "threads": _threads,
         "sweep": _sweep,
         "copies": _copies,
         "memory": _memory,
@@ -158,6 +160,11 @@ def _libraries(section: Section, full: bool) -> Iterator[str]:
     }
     contenders = {label: None for row in rows.values() for label in row["ns"]}
     yield from _times(rows, list(contenders), ["cuweld / CuPy"])
+
+
+def _threads(section: Section, full: bool) -> Iterator[str]:
+    ratios = ["one / two", "CPU time, two / one"] if full else ["one / two"]
+    yield from _times(section["rows"], ["one thread", "two threads"], ratios)
 
 
 def _sweep(section: Section, full: bool) -> Iterator[str]:

@@ -87,6 +87,10 @@ def _targets(results: Results) -> dict[str, tuple[float, Callable[[], float]]]:
             if comparison in row and (name in calls or not calls)
         )
 
+    def scaling() -> float:
+        rows = results["threads"]["rows"].values()
+        return float(min(row["one / two"] for row in rows if not row["extra"]))
+
     def modules(*, large: bool) -> list[dict[str, int]]:
         rows = results["native"]["rows"].items()
         return [row for name, row in rows if name.startswith(_LARGE_MODULES) == large]
@@ -117,6 +121,7 @@ def _targets(results: Results) -> dict[str, tuple[float, Callable[[], float]]]:
         "a user's package / the shipped one, worst": (1.3, worst("own package / shipped")),
         "a cffi wrapper / a bare cffi call, worst": (4, worst("wrapper / bare cffi")),
         "ns slower than released, worst": (15, worst("ns over released")),
+        "calls on two threads / on one, with no GIL, least": (-1.7, scaling),
         "overhead / cuda.bindings', geometric mean": (0.28, mean_overhead),
         "overhead / cuda.bindings', worst call": (0.5, worst_overhead),
         "three getters / CuPy's, worst": (1, against("CuPy", *_GETTERS)),
