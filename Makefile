@@ -2,11 +2,13 @@
 # make test [ARGS=...]        run every test that this machine can
 # make test-wheel [PYTHONS="3.12 3.13"] [WHEELS=dist] [SHORT=1]   the same, from an installed wheel
 # make test-aarch64 [WHEELS=dist] [SHORT=1] [ARGS=...]   the binding tests on aarch64, under QEMU
+# make test-free-threaded [SHORT=1] [ARGS=...]   the tests on a Python with no GIL
 # make sanitize [ARGS=...]    run the binding tests under AddressSanitizer and UBSan
 # make memcheck [ARGS=...]    run the GPU tests under compute-sanitizer
 # make api                    record additions to the public API as released
 # make lint                   ruff, mypy, and a check that generated/ is fresh
 # make bench [ARGS=...]       run the benchmarks
+# make bench-threads [ARGS=...]   measure how calls scale on a Python with no GIL
 # make build                  build the core, if it is out of date
 # make wheel                  build this machine's wheel, in build/wheel
 # make dist [TARGETS=aarch64] build and check the sdist and every wheel, in dist
@@ -27,7 +29,7 @@ RELEASE := $(call given,CUDA)
 FAMILY := $(if $(call given,LIBRARIES),--libraries="$(LIBRARIES)")
 
 .PHONY: generate test memcheck test-wheel sanitize api lint bench build dist clean links
-.PHONY: wheel test-aarch64
+.PHONY: wheel test-aarch64 test-free-threaded bench-threads
 
 generate: $(READY)
 	$(BIN)/cuweld generate --out generated $(if $(RELEASE),--cuda "$(RELEASE)") $(FAMILY)
@@ -43,6 +45,9 @@ test-wheel: $(if $(WHEELS),$(READY),wheel)
 
 test-aarch64: $(READY_TO_PUBLISH)
 	tools/test-aarch64 $(ARGS)
+
+test-free-threaded:
+	tools/test-free-threaded $(FAMILY) $(ARGS)
 
 sanitize: $(READY)
 	tools/sanitize $(BIN)/python $(ARGS)
@@ -62,6 +67,10 @@ lint: $(READY)
 
 bench: build
 	$(BIN)/python benchmarks/run.py $(ARGS)
+
+bench-threads:
+	$(MAKE) --no-print-directory bench ARGS="threads $(ARGS)" VENV=build/free-threaded \
+		PYTHON="$$(tools/fetch-python 3.14t)/bin/python"
 
 build: $(READY)
 	$(BIN)/python tools/build.py
