@@ -171,7 +171,8 @@ class _Layout:
             nested = self._record(field.type) if field.name is None else None
             if field.offset % self._align(field.type) or (nested and self.is_packed(nested)):
                 return True
-        return record.size % self._natural_align(record) != 0
+        natural = self._natural_align(record)
+        return record.size % natural != 0 or record.align == 1 < natural
 
     def _kept(self, record: Record) -> list[Field]:
         """cffi gives an empty struct a size, so those are left out."""
