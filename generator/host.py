@@ -18,6 +18,8 @@ from typing import IO
 if sys.platform == "win32":
     import _winapi
 
+    PRIVATE = 0o777  # With 0o700, Python gives a folder an access list that no chmod undoes.
+
     @contextmanager
     def locked(folder: Path) -> Iterator[None]:
         """A folder cannot be locked there. A named mutex leaves no file, and ends with us."""
@@ -72,6 +74,7 @@ else:
     import fcntl
     from contextlib import suppress
 
+    PRIVATE = 0o700
     _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 
     @contextmanager

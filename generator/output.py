@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from .diagnostics import GenerationError
-from .host import copy_owner, exchange, locked, uninterrupted
+from .host import PRIVATE, copy_owner, exchange, locked, uninterrupted
 from .written import has_banner, is_plain_file, last_written
 
 Files: TypeAlias = Mapping[str, str]  # text by relative path
@@ -137,7 +137,7 @@ def _stage(folder: Path, files: Files) -> None:
     for root, inner, others in os.walk(folder, onerror=_fail) if folder.exists() else ():
         here = Path(root).relative_to(folder)
         folders.append(here)
-        (staged / here).mkdir(stat.S_IRWXU)
+        (staged / here).mkdir(PRIVATE)
         _copy_access(folder / here, staged / here, stat.S_IRWXU)
         links = [name for name in inner if Path(root, name).is_symlink()]
         inner[:] = (name for name in inner if name != "__pycache__")

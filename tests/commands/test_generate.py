@@ -54,7 +54,7 @@ def test_check_writes_nothing_and_names_what_is_stale(generate):
     assert generate("--check").status == 0
     stale = generate("--check", header=f"{HEADER}void more(void);")
     assert stale.status == 1
-    assert "generated/tiny/api.txt differs" in stale.err
+    assert f"{Path('generated/tiny/api.txt')} differs" in stale.err
     assert generate("--check").status == 0
 
 

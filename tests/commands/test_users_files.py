@@ -10,9 +10,10 @@ from cuweld._generator import output
 from cuweld._generator.diagnostics import GenerationError
 from cuweld._generator.jobs import Planner, generate_all
 from cuweld._generator.written import last_written
-from tests.support import ROOT
+from tests.support import IS_WINDOWS, ROOT
 from tests.userspec.projects import Project
 
+with_links = pytest.mark.skipif(IS_WINDOWS, reason="Wine makes no symbolic links")
 RULE = '[rules.all]\nparameters = ["p"]\nrole = "out"\n'
 
 
@@ -46,6 +47,7 @@ def identity(folder, names):
     }
 
 
+@with_links
 def test_d7_the_users_files_links_and_modes_stay(folder, versions, tmp_path):
     copies = ["my_raw.py", "_wrappers/mine.py", "_plans/old.py.orig", "backup/raw.py"]
     others = ["my_native.abi3.so", "_native.abi3.so", "backup/_native.abi3.so", ".hidden"]
@@ -103,6 +105,7 @@ def test_d7_a_damaged_package_is_mended_and_loses_nothing_on_a_guess(folder, ver
     }
 
 
+@with_links
 @pytest.mark.parametrize("name", ["_wrappers/new.py", "raw.py", "_plans"])
 def test_d7_what_the_user_put_under_a_name_that_is_needed_stops_the_run(folder, versions, name):
     moved = folder.parent.parent / "moved"
@@ -117,6 +120,7 @@ def test_d7_what_the_user_put_under_a_name_that_is_needed_stops_the_run(folder, 
     assert identity(folder, output.listing(folder)) == before
 
 
+@with_links
 def test_d7_a_link_to_the_package_stays_a_link(folder, versions):
     (link := folder.with_name("linked")).symlink_to(folder)
     again(link, versions[1])
