@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from .declarations import Declaration, Declarations, Named, Pointer
 from .diagnostics import Diagnostic, GenerationError
 from .parse import size_and_align
-from .parse.preprocess import find_compiler, include_line, run_limited
+from .parse.preprocess import find_compiler, include_line, run_limited, scratch_folder
 from .spelling import spell
 
 _COMPLAINT = re.compile(r"^<stdin>:(\d+):\d+: error: (.*)$", re.MULTILINE)
@@ -33,7 +32,7 @@ def confirm_hidden(
         *(f"-D{d}" for d in defines),
     ]
     command = [*find_compiler(), "-fsyntax-only", "-x", "c++", "-w", *options, "-"]
-    with tempfile.TemporaryDirectory(prefix="cuweld-") as scratch:
+    with scratch_folder() as scratch:
         source, output, errors = (Path(scratch, name) for name in ("in", "out", "errors"))
         source.write_bytes(os.fsencode(program))
         if not run_limited(command, source, output, errors):

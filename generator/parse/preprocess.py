@@ -143,7 +143,7 @@ class Preprocessor:
         return output, {int(line) - first for line in _OWN_LINE.findall(complaints)}
 
     def _execute(self, program: str, option: str) -> tuple[int, str, str]:
-        with tempfile.TemporaryDirectory(prefix="cuweld-") as scratch:
+        with scratch_folder() as scratch:
             folder = Path(scratch, "include")
             folder.mkdir()
             if self._foreign:
@@ -201,6 +201,11 @@ class Preprocessor:
             f"the header {header} is not in {places}the system's folders; "
             "install the package that has it, or name its folder with --include"
         )
+
+
+def scratch_folder() -> tempfile.TemporaryDirectory[str]:
+    # On Windows a file cannot go while another process, such as a virus scanner, has it open.
+    return tempfile.TemporaryDirectory(prefix="cuweld-", ignore_cleanup_errors=True)
 
 
 def run_limited(command: list[str], source: Path, output: Path, errors: Path) -> int:
