@@ -21,8 +21,8 @@ from .contenders import PTX, SHAPE, SIGNATURE
 from .loops import Loop, free_names, python_loop
 from .timing import paired, summary
 
-# The threads share the modules, the functions and the kernel. Each has its own stream and memory.
-BINDINGS = {
+# The threads share the modules, the functions and a CUfunction. Each has its own stream and memory.
+CALLS = {
     "cuCtxGetCurrent": "cu.cuCtxGetCurrent()",
     "cuDeviceGetAttribute": (
         "cu.cuDeviceGetAttribute(cu.CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 0)"
@@ -47,11 +47,14 @@ attribute = cu.CUlaunchAttribute(id=cu.CU_LAUNCH_ATTRIBUTE_PRIORITY)
 attribute.value.priority = 0
 built = cu.CUlaunchConfig(gridDimX=1, blockDimX=32, hStream=stream, attrs=[attribute])
 cu.cuLaunchKernelEx(built, function, packed, None)""",
-    "a kernel call with cuweld's arrays": "kernel[1, 32, own_stream](2.0, array_x, array_y, 1)",
+    "a kernel call, each thread with its own Module": (
+        "own_kernel[1, 32, own_stream](2.0, array_x, array_y, 1)"
+    ),
 }
 # These have no target. The first shows what the machine and Python allow.
 OTHERS = {
     "Python alone": "sum([1.5, 2.5])",
+    "a kernel call, with one Module": "kernel[1, 32, own_stream](2.0, array_x, array_y, 1)",
     "allocating from one pool and dropping": "pool.empty(64, 'float32', stream=own_stream)",
 }
 _BATCH_NS = 5_000_000
@@ -74,7 +77,7 @@ def measure(rounds: int, only: str) -> dict[str, Any]:
     workers = [ThreadPoolExecutor(1, "", os.sched_setaffinity, (0, [core])) for core in cores]
     scenes = [common | worker.submit(_own_things, gpu).result() for worker in workers]
     rows = {}
-    for name, code in (BINDINGS | OTHERS).items():
+    for name, code in (CALLS | OTHERS).items():
         if only in name:
             loops = [python_loop(code, {n: scene[n] for n in free_names(code)}) for scene in scenes]
             rows[name] = {"extra": name in OTHERS, **_figures(workers, loops, rounds)}
@@ -90,6 +93,7 @@ def _own_things(gpu: cuweld.Device) -> dict[str, Any]:
         **{"a": numpy.float32(2), "n": numpy.int32(1), "host": numpy.ones(2, numpy.float32)},
         "config": cu.CUlaunchConfig(hStream=stream, attrs=[cu.CUlaunchAttribute()], **SHAPE),
         "packed": cuweld.KernelArgs(SIGNATURE, [2.0, x, y, 1]),
+        "own_kernel": gpu.load(PTX).kernel("takes4", SIGNATURE),
         "own_stream": gpu.stream(),
         "array_x": gpu.empty(64, "float32"),
         "array_y": gpu.empty(64, "float32"),

@@ -14,6 +14,15 @@ ALWAYS_INLINE bool is_open(const Layer *layer, PyObject *batch)
     return slot_is(batch, layer->at.batch_is_open, Py_True);
 }
 
+/* Threads that share a module would otherwise keep taking it from each other's batches. */
+NEVER_INLINE bool is_also_in(const Layer *layer, PyObject *resource, PyObject *batch)
+{
+    PyObject *ours = slot_in(batch, layer->at.uses_ours);
+    bool is_in = PySet_Contains(ours, resource) == 1;
+    Py_DECREF(ours);
+    return is_in;
+}
+
 /* Each resource remembers the last batch that it joined here, and an open batch only grows. */
 ALWAYS_INLINE PyObject *batch_of_all(const Work *work)
 {
@@ -22,8 +31,11 @@ ALWAYS_INLINE PyObject *batch_of_all(const Work *work)
     PyObject *batch = slot_in(resource_of(layer, work->leases.at[0]), layer->at.resource_batch);
     bool has_all = batch != Py_None && is_open(layer, batch)
         && slot_is(batch, layer->at.batch_place, work->place);
-    for (uint32_t i = 1; has_all && i < work->lease_count; i++)
-        has_all = slot_is(resource_of(layer, work->leases.at[i]), layer->at.resource_batch, batch);
+    for (uint32_t i = 1; has_all && i < work->lease_count; i++) {
+        PyObject *resource = resource_of(layer, work->leases.at[i]);
+        has_all = slot_is(resource, layer->at.resource_batch, batch)
+            || (!HAS_GIL && is_also_in(layer, resource, batch));
+    }
     PyObject *stream = has_all ? fixed_slot(batch, layer->at.batch_stream) : NULL;
     if (stream && (stream == work->handle || PyLong_AsSize_t(stream) == work->stream)) return batch;
     return Py_DECREF(batch), NULL;

@@ -80,10 +80,11 @@ ALWAYS_INLINE bool queue(const Work *work, const Config *config, void **argument
 
 ALWAYS_INLINE bool needs_module(const Work *work, Plan *plan, PyObject *module)
 {
+    if (!work->is_plain) return true;
     PyObject *spans = slot_in(resource_of(work->layer, module), work->layer->at.resource_spans);
     bool has_variables = Py_SIZE(spans);
     Py_DECREF(spans);
-    if (has_variables || !work->is_plain) return true;
+    if (has_variables) return true;
     if (!counted(&plan->ran_unseen)) set_count(&plan->ran_unseen, 1);
     return false;
 }
