@@ -9,7 +9,7 @@ import pytest
 from cuweld._generator.diagnostics import GenerationError
 from cuweld._generator.releases import catalog
 from tests.recording_calls import Recorder
-from tests.support import BACKENDS, EMULATOR, NEWEST, ROOT
+from tests.support import BACKENDS, EMULATOR, IS_WINDOWS, NEWEST, ROOT
 
 GPU_TESTS = Path(__file__).parent / "gpu"
 
@@ -105,10 +105,11 @@ def family_site(pytestconfig):
     def site(release=NEWEST):
         if EMULATOR:
             pytest.skip("tools/fetch-libraries gives those of the machine that emulates")
-        folder = ROOT / "build" / "libraries" / release
+        folder = ROOT / "build" / "libraries" / (f"windows-{release}" if IS_WINDOWS else release)
         if not folder.is_dir():
             required = release == NEWEST and pytestconfig.getoption("--require-libraries")
-            (pytest.fail if required else pytest.skip)(f"run tools/fetch-libraries {release} first")
+            command = f"tools/fetch-libraries {'--windows ' if IS_WINDOWS else ''}{release}"
+            (pytest.fail if required else pytest.skip)(f"run {command} first")
         return folder
 
     return site

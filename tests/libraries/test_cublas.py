@@ -8,12 +8,13 @@ import pytest
 
 from tests.gpu.family.cublas_routines import ROUTINES
 from tests.libraries.arrays import OnDevice
+from tests.loading.libraries import library_in
 from tests.support import fresh_cuweld
 
 
 @pytest.fixture(scope="module")
 def cublas(backend, release, family_site):
-    (library,) = family_site(release).glob("nvidia/*/lib/libcublas.so.*")
+    library = library_in(family_site(release), "cublas")
     with fresh_cuweld(backend, cublas=library):
         yield importlib.import_module("cuweld.cublas")
 

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from tests.libraries.arrays import OnDevice
+from tests.loading.libraries import library_in
 from tests.support import fresh_cuweld, run_python
 
 # The stem of each descriptor's functions, and the enum of its attributes.
@@ -27,8 +28,7 @@ NO_HANDLE = 8  # C is never reached with it
 
 @pytest.fixture(scope="module")
 def path(release, family_site):
-    (found,) = family_site(release).glob("nvidia/*/lib/libcublasLt.so.*")
-    return found
+    return library_in(family_site(release), "cublaslt")
 
 
 @pytest.fixture(scope="module")

@@ -8,6 +8,7 @@ import weakref
 import numpy as np
 import pytest
 
+from tests.loading.libraries import library_in
 from tests.support import fresh_cuweld
 from tests.support.family import spec_table
 
@@ -28,7 +29,7 @@ class OnDevice:
 
 @pytest.fixture(scope="module")
 def cuweld(backend, release, family_site):
-    library = family_site(release) / "nvidia/cudnn/lib/libcudnn.so.9"
+    library = library_in(family_site(release), "cudnn")
     with fresh_cuweld(backend, cudnn=library) as package:
         yield package
 

@@ -5,6 +5,7 @@ import importlib
 import pytest
 
 from tests.libraries.arrays import OnDevice
+from tests.loading.libraries import library_in
 from tests.support import fresh_cuweld
 
 NO_PLAN = 12345
@@ -12,7 +13,7 @@ NO_PLAN = 12345
 
 @pytest.fixture(scope="module")
 def cufft(backend, release, family_site):
-    (library,) = family_site(release).glob("nvidia/*/lib/libcufft.so.*")
+    library = library_in(family_site(release), "cufft")
     with fresh_cuweld(backend, cufft=library):
         yield importlib.import_module("cuweld.cufft")
 

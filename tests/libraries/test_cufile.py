@@ -10,8 +10,10 @@ import pytest
 
 from tests.gpu.family.cufile_cases import HOST_CASES
 from tests.libraries.arrays import OnDevice
-from tests.support import ROOT, compile_library, fresh_cuweld, run_python
+from tests.support import IS_WINDOWS, ROOT, compile_library, fresh_cuweld, run_python
 from tests.support.cufile import environment
+
+pytestmark = pytest.mark.skipif(IS_WINDOWS, reason="cuFile does not exist on Windows")
 
 FILE, FULL_DISK, WRONG_POINTER, BATCH = 1, 2, 3, 4
 

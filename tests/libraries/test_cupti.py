@@ -13,7 +13,8 @@ import numpy as np
 import pytest
 
 from cuweld._generator.releases.cache import cache_folder
-from tests.support import NEWEST, ROOT, compile_library, family_include_dirs, run_python
+from tests.loading.libraries import library_in
+from tests.support import IS_WINDOWS, NEWEST, ROOT, compile_library, family_include_dirs, run_python
 
 CHIP = "GH100"
 
@@ -30,7 +31,7 @@ def run(test, release, backend, library, env=None):
 @pytest.fixture(scope="module")
 def with_driver(pytestconfig):
     """The environment in which CUPTI finds a real driver."""
-    if os.path.exists("/proc/driver/nvidia"):
+    if IS_WINDOWS or os.path.exists("/proc/driver/nvidia"):
         return {}
     folder = cache_folder() / "drivers" / platform.machine() / "old"
     if not (folder / "libcuda.so.1").exists():
@@ -41,7 +42,7 @@ def with_driver(pytestconfig):
 
 def on_the_real_library(scenario):
     def test(backend, release, family_site, with_driver):
-        (library,) = family_site(release).glob("nvidia/*/lib/libcupti.so.*")
+        library = library_in(family_site(release), "cupti")
         run(scenario, release, backend, library, with_driver)
 
     test.scenario = scenario

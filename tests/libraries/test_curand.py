@@ -7,6 +7,7 @@ import pytest
 
 from tests.gpu.family.curand_cases import COUNT, DISTRIBUTIONS, QUASI, bits, generators
 from tests.libraries.arrays import OnDevice
+from tests.loading.libraries import library_in
 from tests.support import ROOT, fresh_cuweld, run_python
 
 each_distribution = pytest.mark.parametrize("case", DISTRIBUTIONS, ids=str)
@@ -15,7 +16,7 @@ DIMENSIONS = 20_000
 
 @pytest.fixture(scope="module")
 def cuweld(backend, release, family_site):
-    (library,) = family_site(release).glob("nvidia/*/lib/libcurand.so.10")
+    library = library_in(family_site(release), "curand")
     with fresh_cuweld(backend, curand=library) as package:
         yield package
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from tests.libraries.arrays import OnDevice
+from tests.loading.libraries import library_in
 from tests.support import fresh_cuweld
 
 # By creator: its sizes, its arrays' dtypes and extents, and the members that follow them.
@@ -34,7 +35,7 @@ SETTERS = {
 
 @pytest.fixture(scope="module")
 def sp(backend, release, family_site):
-    (library,) = family_site(release).glob("nvidia/*/lib/libcusparse.so.*")
+    library = library_in(family_site(release), "cusparse")
     with fresh_cuweld(backend, cusparse=library):
         yield importlib.import_module("cuweld.cusparse")
 

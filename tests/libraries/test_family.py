@@ -9,16 +9,19 @@ from fnmatch import filter as matching
 import pytest
 
 from cuweld._generator.releases import catalog
-from tests.support import ROOT, run_python
+from tests.loading.libraries import library_in
+from tests.support import IS_WINDOWS, ROOT, family, run_python
 from tests.support.family import (
-    FOR_ALL_MAJORS,
-    GENERATED,
     library_of,
     own_version,
     release_of,
     share_in_oldest,
     spec_table,
 )
+
+NO_WHEEL_HAS = ("cufile", "nccl", "nvtx") if IS_WINDOWS else ()
+GENERATED = [name for name in family.GENERATED if name not in NO_WHEEL_HAS]
+FOR_ALL_MAJORS = [name for name in family.FOR_ALL_MAJORS if name not in NO_WHEEL_HAS]
 
 ASK_PROPERTIES = """
 from cuweld import {name} as module
@@ -51,8 +54,10 @@ def test_it_loads_from_its_wheel_and_answers_its_version(name, release, backend,
 
 @pytest.fixture
 def exported(name, family_site):
-    soname = importlib.import_module(f"cuweld.{name}._library").LIBRARY.loader.sonames[0]
-    (library,) = family_site(release_of(name)).glob(f"nvidia/*/lib/{soname}")
+    library = library_in(family_site(release_of(name)), library_of(name))
+    if IS_WINDOWS:
+        tables = subprocess.check_output(["objdump", "-p", library], text=True)
+        return set(re.findall(r"^\t\[ *\d+\] (\w+)$", tables, re.M))
     listing = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True)
     return {line.split()[-1].partition("@")[0] for line in listing.splitlines()}
 
@@ -62,7 +67,8 @@ def test_every_bound_function_is_exported(name, exported):
     names = dir(importlib.import_module(f"cuweld.{name}").raw)
     library = importlib.import_module(f"cuweld.{name}._library").LIBRARY
     assert names
-    assert sorted({library.symbols(n, False)[0] for n in names} - exported) == []
+    lacking = ["cuptiActivityEnableAllocationSource"] if IS_WINDOWS and "cupti" in name else []
+    assert sorted({library.symbols(n, False)[0] for n in names} - exported) == lacking
 
 
 @pytest.mark.parametrize("name", GENERATED)
@@ -94,7 +100,7 @@ def test_a_function_that_an_older_major_lacks_is_refused_by_name(name, family_si
 
 
 def test_the_toolkit_pages_snippets_that_need_only_libraries_run(release, backend, family_site):
-    page = (ROOT / "docs/toolkit.md").read_text()
+    page = (ROOT / "docs/toolkit.md").read_text("utf-8")
     snippets = re.findall(r"^```python gpu\n(.*?)^```", page, re.M | re.S)
     chosen = [code for code in snippets if "import torch" not in code]
     assert len(chosen) == 3

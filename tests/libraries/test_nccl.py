@@ -4,7 +4,9 @@ import textwrap
 
 import pytest
 
-from tests.support import run_python
+from tests.support import IS_WINDOWS, run_python
+
+pytestmark = pytest.mark.skipif(IS_WINDOWS, reason="NCCL does not exist on Windows")
 
 PRELUDE = """
 import pickle, pytest

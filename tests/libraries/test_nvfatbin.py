@@ -2,6 +2,7 @@ import importlib
 
 import pytest
 
+from tests.loading.libraries import library_in
 from tests.support import ROOT, fresh_cuweld, real_library, run_python
 
 SOURCE = 'extern "C" __global__ void packed(float *x) { *x = 1; }'
@@ -10,7 +11,7 @@ MAGIC = (0xBA55ED50).to_bytes(4, "little")
 
 @pytest.fixture(scope="module")
 def cuweld(backend, release, family_site):
-    (library,) = family_site(release).glob("nvidia/*/lib/libnvfatbin.so.*")
+    library = library_in(family_site(release), "nvfatbin")
     paths = {name: real_library(name, release) for name in ("nvrtc", "nvjitlink")}
     with fresh_cuweld(backend, nvfatbin=library, **paths) as package:
         yield package

@@ -6,12 +6,15 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import compile_library, family_include_dirs, fresh_cuweld, run_python
+from tests.loading.libraries import library_in
+from tests.support import IS_WINDOWS, compile_library, family_include_dirs, fresh_cuweld, run_python
+
+pytestmark = pytest.mark.skipif(IS_WINDOWS, reason="NVTX's wheels for Windows have no DLL")
 
 
 @pytest.fixture(scope="module")
 def nvtx(backend, release, family_site):
-    (library,) = family_site(release).glob("nvidia/*/lib/libnvtx3interop.so.1")
+    library = library_in(family_site(release), "nvtx")
     with fresh_cuweld(backend, nvtx=library):
         yield importlib.import_module("cuweld.nvtx")
 

@@ -3,12 +3,13 @@ import importlib
 import pytest
 
 from tests.gpu.family.nvvm_cases import KERNEL, TRIPLE, compiled, program_of
+from tests.loading.libraries import library_in
 from tests.support import ROOT, fresh_cuweld, real_library, run_python
 
 
 @pytest.fixture(scope="module")
 def cuweld(backend, release, family_site):
-    (library,) = family_site(release).glob("nvidia/**/libnvvm.so*")
+    library = library_in(family_site(release), "nvvm")
     with fresh_cuweld(backend, nvvm=library, nvjitlink=real_library("nvjitlink", release)) as found:
         yield found
 

@@ -2,13 +2,23 @@ import contextlib
 import ctypes
 import inspect
 import pickle
+import re
 
 import numpy as np
 import pytest
 
-from tests.support import compile_library, real_library, run_python
+from tests.conftest import why_no_gpu
+from tests.loading.libraries import driver
+from tests.support import IS_WINDOWS, compile_library, real_library, run_python
 
 NO_DEVICE = ("cudaErrorInsufficientDriver", "cudaErrorNoDevice", "cudaErrorStubLibrary")
+
+
+@pytest.fixture
+def answers(rt):
+    if IS_WINDOWS and rt.raw.cudaRuntimeGetVersion(rt.ffi.new("int *")):
+        assert rt.CUDART_VERSION >= 13000
+        pytest.skip("CUDA 13's runtime for Windows passes this to a driver, and there is none")
 
 
 @pytest.fixture
@@ -19,34 +29,48 @@ def failure(rt):
     return caught.value
 
 
-def test_the_module_is_that_of_the_named_library(rt, version):
+def test_the_module_is_that_of_the_named_library(rt, version, answers):
     major, minor = version
     assert rt.cudaRuntimeGetVersion() == rt.CUDART_VERSION == 1000 * major + 10 * minor
 
 
-def test_every_status_has_the_librarys_name(rt):
+def test_every_status_has_the_librarys_name(rt, answers):
     names = {status: rt.cudaGetErrorName(status) for status in rt.cudaError_t}
     assert len(names) > 100
     assert {status: name for status, name in names.items() if name != status.name} == {}
 
 
-def test_a_status_is_described(rt):
+def test_a_status_is_described(rt, answers):
     assert rt.cudaGetErrorString(rt.cudaErrorMemoryAllocation) == "out of memory"
     assert rt.cudaGetErrorString(123456) == "unrecognized error code"
 
 
-def test_a_struct_is_returned_by_value(rt):
+def test_a_struct_is_returned_by_value(rt, answers):
     kind = rt.cudaChannelFormatKindUnsigned
     expected = rt.cudaChannelFormatDesc(x=8, y=16, z=24, w=32, f=kind)
     assert rt.cudaCreateChannelDesc(8, 16, 24, 32, kind) == expected
 
 
-def test_a_failure_carries_the_librarys_name_and_text(cuweld, rt, failure):
+def test_a_failure_carries_the_librarys_name_and_text(cuweld, rt, failure, answers):
     assert isinstance(failure, cuweld.CudaError)
     assert failure.function == "cudaSetDevice"
     assert failure.name == rt.cudaGetErrorName(failure.code)
     assert failure.name in (*NO_DEVICE, "cudaErrorInvalidDevice")
     assert rt.cudaGetErrorString(failure.code) in str(failure)
+
+
+@pytest.mark.skipif(not IS_WINDOWS, reason="tests/loading has Linux's, on real drivers")
+@pytest.mark.parametrize("which", ["12.9", "13.0", "13.5"])
+def test_with_no_driver_or_an_old_one_a_runtime_for_windows_says_so(which, tmp_path):
+    def complaint(its_driver):
+        code = "from cuweld import runtime; runtime.cudaGetDeviceCount()"
+        library = real_library("runtime", which)
+        return run_python(code, check=False, runtime=library, driver=its_driver).stderr
+
+    if why_no_gpu() != "there is no NVIDIA driver\n":
+        pytest.skip("the runtime would take this machine's driver")
+    assert "No NVIDIA driver is installed: nvcuda.dll" in complaint("")
+    assert f"up to 11.8, which is too old for runtime {which[:2]}" in complaint(driver(11080))
 
 
 def test_a_failure_pickles(failure):
@@ -65,12 +89,14 @@ def test_the_library_exports_every_function_that_is_bound(rt):
         functions = [name for name in dir(module) if name.startswith("cuda")]
         functions = [name for name in functions if hasattr(rt.raw, name)]
         assert len(functions) > 300
-        assert [name for name in functions if not module.available(name)] == []
+        of_linux = re.compile("EGL|EglFrame|VDPAU|NvSci")
+        lacking = [*filter(of_linux.search, functions)] if IS_WINDOWS else []
+        assert [name for name in functions if not module.available(name)] == lacking
 
 
 def test_properties_go_to_the_symbol_and_struct_of_their_major(rt, release, version):
     suffix, size = {12: ("_v2", 1032), 13: ("", 1008)}[version[0]]
-    symbol = ctypes.CDLL(real_library("runtime", release))[f"cudaGetDeviceProperties{suffix}"]
+    symbol = ctypes.CDLL(str(real_library("runtime", release)))[f"cudaGetDeviceProperties{suffix}"]
     assert rt.address("cudaGetDeviceProperties") == ctypes.cast(symbol, ctypes.c_void_p).value
     assert len(bytes(rt.cudaDeviceProp())) == size
 

@@ -5,6 +5,8 @@ import shutil
 from pathlib import Path
 
 from cuweld._loading.dlls import dll_of
+from cuweld._loading.family import FAMILY
+from cuweld._loading.products import split_soname
 from tests.support import IS_WINDOWS, compile_library, real_library
 
 # Code for a child process.
@@ -59,6 +61,15 @@ def wheel_folder(site, component) -> Path:
     """Where a wheel keeps its libraries."""
     below = ("bin/x86_64" if component == "cu13" else "bin") if IS_WINDOWS else "lib"
     return site / "nvidia" / component / below
+
+
+def library_in(site, name) -> Path:
+    """The file of one of the library family, among its wheels."""
+    (member,) = (member for member in FAMILY if member.name == name)
+    files = site.glob("nvidia/**/*.dll" if IS_WINDOWS else "nvidia/**/lib*.so*")
+    stem = split_soname(member.load[0])[0]
+    (library,) = (file for file in files if split_soname(file.name)[0] == stem)
+    return library
 
 
 def site(name, release) -> Path:

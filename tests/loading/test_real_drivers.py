@@ -6,7 +6,9 @@ import platform
 import pytest
 
 from cuweld._generator.releases.cache import cache_folder
-from tests.support import real_library, run_python
+from tests.support import IS_WINDOWS, real_library, run_python
+
+pytestmark = pytest.mark.skipif(IS_WINDOWS, reason="these drivers are Linux's")
 
 # Given root's capabilities, a real driver makes device files and tries to load its kernel module.
 UNPRIVILEGED = """

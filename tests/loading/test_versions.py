@@ -8,7 +8,14 @@ from contextlib import contextmanager
 import pytest
 
 from tests.loading.libraries import driver, put, site
-from tests.support import EMULATOR, compile_library, fresh_cuweld, real_library, run_python
+from tests.support import (
+    EMULATOR,
+    IS_WINDOWS,
+    compile_library,
+    fresh_cuweld,
+    real_library,
+    run_python,
+)
 
 SHIPPED = ["12.9", "13.5"]
 
@@ -16,7 +23,7 @@ SHIPPED = ["12.9", "13.5"]
 @contextmanager
 def on_driver(backend, library):
     """Yields cuweld, its driver module, and a function that tells what C last saw."""
-    dll = ctypes.CDLL(library)
+    dll = ctypes.CDLL(str(library))
 
     def last_call():
         name = ctypes.c_char_p.in_dll(dll, "called").value.decode()
@@ -86,7 +93,8 @@ def test_each_variant_of_a_kernel_node_takes_its_own_struct(backend):
 def test_a_module_refuses_the_other_majors_library(backend, name, function, ours, theirs):
     with fresh_cuweld(backend, **{name: real_library(name, theirs)}) as cuweld:
         module = importlib.import_module(f"cuweld.{name}{ours[:2]}")
-        with pytest.raises(cuweld.LibraryNotFound, match=rf"is \S+\.{theirs[:2]},.*CUDA {ours}"):
+        words = rf"is \S+[._]{theirs[:2]}(0_0)?(\.dll)?,.*CUDA {ours}"
+        with pytest.raises(cuweld.LibraryNotFound, match=words):
             getattr(module, function)()
         assert not module.available(function)
 
@@ -121,6 +129,7 @@ def test_a_stub_is_named_with_its_path(backend):
     assert f"{stub} is the toolkit's stub" in str(caught.value)
 
 
+@pytest.mark.skipif(IS_WINDOWS, reason="test_windows.py has the system folder")
 def test_a_driver_with_only_its_versioned_name_is_found(backend, tmp_path):
     put(driver(12080), tmp_path / "libcuda.so.1")
     code = "from cuweld import driver; print(driver.cuDriverGetVersion())"
@@ -156,6 +165,7 @@ def test_nvjitlink_works_on_a_library_older_than_its_header(backend, release):
     run_python(code, backend, nvjitlink=real_library("nvjitlink", release))
 
 
+@pytest.mark.skipif(IS_WINDOWS, reason="Windows has no fork")
 @pytest.mark.parametrize("started_by", ["cuweld", "ctypes"])
 def test_a_forked_child_is_told_that_fork_is_the_cause(backend, started_by):
     if EMULATOR and started_by == "ctypes":
@@ -179,6 +189,7 @@ def test_a_forked_child_is_told_that_fork_is_the_cause(backend, started_by):
     assert "does not survive a fork" in result.stderr
 
 
+@pytest.mark.skipif(IS_WINDOWS, reason="Windows has no fork")
 def test_a_fork_before_cuda_was_loaded_is_not_blamed(backend):
     code = """
         import os
