@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 from cuweld._generator.releases.cache import cache_folder
+from tests.conftest import why_no_gpu
 from tests.loading.libraries import library_in
 from tests.support import IS_WINDOWS, NEWEST, ROOT, compile_library, family_include_dirs, run_python
 
@@ -29,8 +30,10 @@ def run(test, release, backend, library, env=None):
 
 
 @pytest.fixture(scope="module")
-def with_driver(pytestconfig):
+def with_driver(pytestconfig, release):
     """The environment in which CUPTI finds a real driver."""
+    if IS_WINDOWS and release == NEWEST and why_no_gpu():
+        pytest.skip("this CUPTI needs a real driver, and Windows' cannot be had without a GPU")
     if IS_WINDOWS or os.path.exists("/proc/driver/nvidia"):
         return {}
     folder = cache_folder() / "drivers" / platform.machine() / "old"

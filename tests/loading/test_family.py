@@ -155,6 +155,12 @@ def test_a_named_library_gets_its_own_neighbours(tmp_path):
     assert taken == named and beside in mapped and other not in mapped
 
 
+def test_a_named_library_gets_the_wheels_beside_its_own_which_are_not_on_the_path(tmp_path):
+    linker = install(tmp_path, "nvjitlink", "libnvJitLink.so.12", 12)
+    sparse = install(tmp_path, "cusparse", "libcusparse.so.12", 12, linker)
+    assert linker in load("cusparse", cusparse=sparse)[1]
+
+
 def test_a_named_shim_may_be_linked_to_the_real_library(tmp_path):
     real = stand_in(tmp_path / "real" / "libcurand.so.10")
     shim = stand_in(

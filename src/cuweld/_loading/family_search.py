@@ -8,7 +8,7 @@ from functools import cached_property
 
 from .._errors import LibraryNotFound
 from .family import Member, member_of
-from .places import LOADED, SYSTEM
+from .places import LOADED, SYSTEM, neighbours
 from .preference import preferred_majors
 from .products import RUNTIME, as_soname, product_of
 from .search import Search, already_loaded, has_file, open_if_possible
@@ -30,7 +30,7 @@ class FamilySearch(Search):
         release: str | None = None,
         *,
         major: int | None = None,
-        beside: tuple[str, str] | None = None,
+        beside: tuple[str, list[str]] | None = None,
     ) -> None:
         super().__init__(name, sonames, release, beside=beside)
         self._member = member
@@ -112,7 +112,7 @@ def _major_of(member: Member, path: str) -> int | None:
 def _preload(soname: str, major: int | None, user: str, source: str) -> None:
     """Loads one of NVIDIA's libraries for the one at `user`, which fails by itself if it must."""
     member, product = member_of(soname), product_of(soname)
-    beside = source, os.path.dirname(user)
+    beside = source, neighbours(os.path.dirname(user))
     if member:
         search: Search = FamilySearch(member, member.name, (soname,), major=major, beside=beside)
     elif product and product.in_toolkit:

@@ -76,13 +76,21 @@ def import_folders() -> list[str]:
 
 
 def wheel_folders(more: tuple[str, ...] = ()) -> list[str]:
-    roots = []
-    for entry in import_folders():
-        wheels = os.path.join(entry, "nvidia")
-        try:
-            roots += [os.path.join(wheels, component) for component in sorted(os.listdir(wheels))]
-        except OSError:
-            continue
+    return [folder for site in import_folders() for folder in _in_wheels(site, more)]
+
+
+def neighbours(folder: str) -> list[str]:
+    """A library's folder, and then those of any wheels that were installed with its own."""
+    site, inside, _ = folder.rpartition(f"{os.sep}nvidia{os.sep}")
+    return [*dict.fromkeys([folder, *(_in_wheels(site, ()) if inside else ())])]
+
+
+def _in_wheels(site: str, more: tuple[str, ...]) -> list[str]:
+    wheels = os.path.join(site, "nvidia")
+    try:
+        roots = [os.path.join(wheels, component) for component in sorted(os.listdir(wheels))]
+    except OSError:
+        return []
     return _folders(roots, (*_IN_WHEELS, *more))
 
 

@@ -27,7 +27,7 @@ def search(name: str, sonames: tuple[str, ...], release: str | None) -> SharedLi
 
 
 class Search:
-    """`beside` is a place and its folder to try before the usual ones, for a library's library."""
+    """`beside` is a place and its folders to try before the usual ones, for a library's library."""
 
     more_folders: tuple[str, ...] = ()  # as `places` takes them
 
@@ -37,7 +37,7 @@ class Search:
         sonames: tuple[str, ...],
         release: str | None = None,
         *,
-        beside: tuple[str, str] | None = None,
+        beside: tuple[str, list[str]] | None = None,
     ) -> None:
         self.sonames = sonames
         self._variable = variable_for(name)
@@ -101,7 +101,7 @@ class Search:
         for place, folders in driver_places() if with_driver else places(self.more_folders):
             yield place, folders
             if place == LOADED and self._beside:
-                yield self._beside[0], [self._beside[1]]
+                yield self._beside
 
     def _open_named(self, path: str) -> SharedLibrary:
         variable = self._variable
