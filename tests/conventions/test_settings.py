@@ -1,5 +1,6 @@
 """A variadic argument that an enum types, and what C keeps of it."""
 
+import ctypes
 import gc
 import weakref
 
@@ -31,9 +32,10 @@ def is_locked(buffer):
 
 
 def test_numbers_arrive_as_their_types(post, box):
-    post.set(box, post.LIMIT, -(2**40))
+    least = -(256 ** ctypes.sizeof(ctypes.c_long)) // 2
+    post.set(box, post.LIMIT, least)
     post.set(box, which=post.RATE, value=0.1)
-    assert post.get(box, post.LIMIT) == -(2**40)
+    assert post.get(box, post.LIMIT) == least
     assert post.get(box, post.RATE) == 0.10000000149011612  # a float, promoted
 
 

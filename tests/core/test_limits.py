@@ -44,7 +44,8 @@ def test_an_argument_that_repeats_is_read_again_if_it_can_change(project, on_bac
         def __index__(self):
             return self.setting
 
-    module = project.write("long same(long n);", source="long same(long n) { return n; }").module()
+    head = "long long same(long long n)"
+    module = project.write(f"{head};", source=f"{head} {{ return n; }}").module()
     dial = Dial()
     for dial.setting in (1, 1, 2, 2**40, 2**40, -1):
         assert module.same(dial) == dial.setting
@@ -145,10 +146,10 @@ def test_dropping_a_long_chain_of_structs_needs_little_stack(project, on_backend
 
 
 def test_a_long_array_of_structs_that_point_elsewhere_arrives_whole(project, on_backend):
-    header = CHAIN + "long totals(const link *links, int count);"
+    header = CHAIN + "long long totals(const link *links, int count);"
     source = CHAIN_SOURCE + (
-        "long totals(const link *links, int count) {"
-        " long sum = 0; while (count--) sum += (count + 1) * total(links + count); return sum; }"
+        "long long totals(const link *links, int count) { long long sum = 0;"
+        " while (count--) sum += (count + 1) * total(links + count); return sum; }"
     )
     roles = CHAIN_ROLES + '\ntotals = { links = { role = "array_in", length = "count" } }'
     module = project.write(header, EVERYTHING + roles, source).module()

@@ -11,7 +11,7 @@ _EXAMPLE = re.compile(r"```toml\n([^`]*)```\n\n```pycon\n([^`]*)```")
 
 def documented(names=("specs.md", "roles.md")):
     """The spec and the Python session that some reference pages add up to."""
-    pages = "".join((ROOT / "docs" / page).read_text() for page in names)
+    pages = "".join((ROOT / "docs" / page).read_text("utf-8") for page in names)
     specs, sessions = zip(*_EXAMPLE.findall(pages), strict=True)
     assert len(sessions) == pages.count("```pycon")
     return "\n".join(specs), "\n".join(sessions)

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from tests.numeric.algebra import HERE, SPEC
+from tests.support import IS_WINDOWS
 from tests.userspec.conftest import on_backend, project  # noqa: F401
 from tests.userspec.projects import EVERYTHING, import_anew
 
@@ -74,6 +75,9 @@ def test_without_a_compiler_for_c_plus_plus_that_is_said(errors, tmp_path, monke
     script = tmp_path / "only-c"
     script.write_text('#!/bin/sh\ncase "$*" in *"-x c++"*) exit 1;; esac\nexec cc "$@"\n')
     script.chmod(0o755)
+    if IS_WINDOWS:
+        script = tmp_path / "only-c.bat"
+        script.write_text('@for %%a in (%*) do @if "%%a" == "c++" exit 1\n@cc %*\n')
     monkeypatch.setenv("CC", str(script))
     (message,) = errors("[select]", "[select]")
     assert "'hidden' needs a C++ compiler" in message

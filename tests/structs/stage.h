@@ -16,7 +16,7 @@ struct stage { void *data; actor *first; const char *title; };
 
 struct actor { ACTOR_FIELDS };
 typedef struct { ACTOR_FIELDS int pitch; } singer;
-typedef struct { actor as_actor; int steps; long lines; } dancer;
+typedef struct { actor as_actor; int steps; long long lines; } dancer;
 typedef struct { void *data; stage *on; actor *next; long lines; } prop;
 typedef struct { actor *lead; } bill;
 

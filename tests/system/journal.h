@@ -39,7 +39,7 @@ typedef enum { NOTE, TIMING, UNHEARD_OF } record_kind;
 typedef struct { record_kind kind; } record;
 typedef struct { record_kind kind; const char *text; } note;
 typedef struct { record_kind kind; int start; } timing;
-typedef struct { record_kind kind; long start; const char *unit; } timing2;
+typedef struct { record_kind kind; long long start; const char *unit; } timing2;
 outcome first_record(record **found);
 outcome next_record(const char *buffer, size_t size, record **at);
 

@@ -1,5 +1,6 @@
 """Records in buffers that callables lend."""
 
+import ctypes
 import sys
 import weakref
 
@@ -76,7 +77,8 @@ def test_a_cursor_over_nothing_is_empty_and_a_failure_raises(journal):
 
 
 def test_wide_text_is_only_text(journal):
-    assert journal.title_length("\U0001f600") == 1 and journal.label(title="é").title == "é"
+    assert journal.title_length("\U0001f600") == 4 // ctypes.sizeof(ctypes.c_wchar)
+    assert journal.label(title="é\U0001f600").title == "é\U0001f600"
     with pytest.raises(ValueError, match="NUL"):
         journal.title_length("a\0b")
     with pytest.raises(TypeError, match="'title': expected str"):

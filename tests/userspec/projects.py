@@ -26,12 +26,12 @@ class Project:
 
     def write(self, header, spec=EVERYTHING, source=None, headers="api.h", load="libapi.so"):
         """`spec` goes on from the fourth line of `[library]`. `source` implements the header."""
-        (self.folder / "api.h").write_text(header)
+        (self.folder / "api.h").write_text(header, "utf-8")
         if source is not None:
             flags = ["-w", "-Wno-psabi", "-Wno-packed-bitfield-compat", "-O0"]
             load = compile_library(header + source, release=None, flags=flags).as_posix()
         library = f'[library]\nname = "api"\nheaders = ["{headers}"]\nload = ["{load}"]\n'
-        self.spec.write_text(library + spec)
+        self.spec.write_text(library + spec, "utf-8")
         return self
 
     def generate(self):
