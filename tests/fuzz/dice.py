@@ -1,6 +1,7 @@
 """A seed's choices, and names: now and then one that Python, cffi or generated code also uses."""
 
 import random
+import sys
 
 _AWKWARD = """
     from lambda class def in is not None True False pass import global del with yield async await
@@ -14,6 +15,8 @@ _AWKWARD = """
     _value_ _fields_ _abi _t _scope _check _lib _result _status _block _address _library _plans
     _wrappers _self _new
 """.split()  # noqa: SIM905
+if sys.platform == "win32":
+    _AWKWARD.remove("ssize_t")  # which its stddef.h defines
 
 
 class Dice(random.Random):

@@ -3,35 +3,29 @@
 #include <float.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #define ONE_OF(values) values[next() % (sizeof values / sizeof *values)]
+#define WRITE(...) (end += sprintf(end, __VA_ARGS__))
 
-static unsigned long state;
-static FILE *journal;
-static char *written;
-static size_t written_size;
+static uint64_t state;
+static char written[1 << 24], *end;
 
-static unsigned long next(void) {
-    state = state * 6364136223846793005ul + 1442695040888963407ul;
+static uint64_t next(void) {
+    state = state * 6364136223846793005ull + 1442695040888963407ull;
     return state >> 32;
 }
 
-void judge_begin(unsigned long seed) {
+void judge_begin(uint64_t seed) {
     state = seed;
-    free(written);
-    journal = open_memstream(&written, &written_size);
+    *(end = written) = 0;
 }
 
-const char *judge_end(void) {
-    fclose(journal);
-    return written;
-}
+const char *judge_end(void) { return written; }
 
 /* Often at the edge of some type's range, once it is cut to that type. */
-unsigned long judge_integer(void) {
-    unsigned long high = next(), low = next(), edge = 1ul << ((8 << next() % 4) - 1);
-    unsigned long values[] = {0, -1, edge, edge - 1};
+uint64_t judge_integer(void) {
+    uint64_t high = next(), low = next(), edge = 1ull << ((8 << next() % 4) - 1);
+    uint64_t values[] = {0, -1, edge, edge - 1};
     return next() % 3 ? high << 32 | low : ONE_OF(values);
 }
 
@@ -45,19 +39,19 @@ const char *judge_text(void) {
     return ONE_OF(values);
 }
 
-void judge_bytes(void *bytes, unsigned long size) {
+void judge_bytes(void *bytes, uint64_t size) {
     while (size--) ((unsigned char *)bytes)[size] = next() % 8 ? next() : 0;
 }
 
-void judge_label(const char *label) { fprintf(journal, "\n%s", label); }
+void judge_label(const char *label) { WRITE("\n%s", label); }
 
-void judge_note_integer(int is_negative, unsigned long bits) {
-    fprintf(journal, is_negative ? "\ti%ld" : "\ti%lu", bits);
+void judge_note_integer(int is_negative, uint64_t bits) {
+    WRITE(is_negative ? "\ti%lld" : "\ti%llu", (long long)bits);
 }
 
-void judge_note_real(double real) { fprintf(journal, "\tr%a", real); }
+void judge_note_real(double real) { judge_note_bytes('r', &real, sizeof real); }
 
-void judge_note_bytes(char kind, const void *bytes, unsigned long size) {
-    fprintf(journal, "\t%c", kind);
-    for (size_t i = 0; i < size; i++) fprintf(journal, "%02x", ((const unsigned char *)bytes)[i]);
+void judge_note_bytes(char kind, const void *bytes, uint64_t size) {
+    WRITE("\t%c", kind);
+    for (size_t i = 0; i < size; i++) WRITE("%02x", ((const unsigned char *)bytes)[i]);
 }

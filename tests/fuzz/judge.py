@@ -6,6 +6,7 @@ import ctypes
 import importlib
 import keyword
 import re
+import struct
 import sys
 from collections import Counter
 from pathlib import Path
@@ -19,7 +20,7 @@ _ROUNDS = 3  # of each call, with other values
 _NEVER_FREE = re.compile(r"_[^_](.*[^_])?_")
 _READERS = {
     "i": int,
-    "r": float.fromhex,
+    "r": lambda digits: struct.unpack("d", bytes.fromhex(digits))[0],
     "b": bytes.fromhex,
     "t": lambda digits: bytes.fromhex(digits).decode(),
 }
@@ -36,7 +37,7 @@ class Journal:
     def during(self, call):
         """Gives the values under each label, and the call's result."""
         self._seed += 1
-        self._library.judge_begin(ctypes.c_ulong(self._seed))
+        self._library.judge_begin(ctypes.c_uint64(self._seed))
         try:
             result = call()
         finally:
@@ -244,7 +245,7 @@ def main(seed, size, folder):
     library, folder = Library(seed, size), Path(folder)
     sys.path.insert(0, str(folder / "out"))
     judge = Judge(importlib.import_module("api"), Journal(folder / "libapi.so"))
-    notes = (folder / "notes.txt").read_text().splitlines()
+    notes = (folder / "notes.txt").read_text("utf-8").splitlines()
     for name in library.constants:
         attempt(name, judge.constant, name)
     for record, leaves in library.records.items():

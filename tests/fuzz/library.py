@@ -9,6 +9,7 @@ from tests.fuzz.dice import Dice
 from tests.fuzz.random_constants import HELPERS, RandomConstants
 from tests.fuzz.random_functions import RandomFunctions
 from tests.fuzz.random_types import RandomTypes
+from tests.support import IS_WINDOWS
 
 HERE = Path(__file__).parent
 COMPILER = shlex.split(os.environ.get("CC", "gcc"))
@@ -49,7 +50,7 @@ class Library:
         self.spec = _SPEC + "".join(function.entry() for function in self.functions)
 
     def write(self, folder):
-        (folder / "api.h").write_text(self.header)
+        (folder / "api.h").write_text(self.header, "utf-8")
         (folder / "api.toml").write_text(self.spec)
 
     def compile(self, folder):
@@ -69,11 +70,11 @@ class Library:
             ],
         }
         for name, parts in sources.items():
-            (folder / name).write_text("\n".join(parts) + "\n")
+            (folder / name).write_text("\n".join(parts) + "\n", "utf-8")
         (folder / "versions").write_text("OLD {}; NEW {} OLD;")
         flags = ["-shared", "-fPIC", "-std=gnu11", "-w", "-Wno-psabi", "-fno-builtin", f"-I{HERE}"]
-        flags += ["-Wl,-Bsymbolic,--version-script=versions", HERE / "journal.c"]
-        command = [*COMPILER, *flags, *sources, "-o", "libapi.so"]
+        flags += ["-static" if IS_WINDOWS else "-Wl,-Bsymbolic,--version-script=versions"]
+        command = [*COMPILER, *flags, HERE / "journal.c", *sources, "-o", "libapi.so"]
         built = subprocess.run(command, cwd=folder, capture_output=True, text=True)
         assert built.returncode == 0, built.stderr[-3000:]
 

@@ -23,7 +23,7 @@ from tests.fuzz.library import COMPILER, Library
 from tests.fuzz.mutations import damaged_header, damaged_spec
 from tests.fuzz.telling import attempt, tell
 from tests.parse.oracle import disagreements
-from tests.support import ROOT
+from tests.support import IS_WINDOWS, ROOT
 from tests.userspec.projects import Project, import_anew, touch_everything
 
 # The manual's specs have every role and option between them. Each has its headers in a folder.
@@ -73,7 +73,7 @@ class Trials:
     def _generate(self, name, mutant):
         """Again after each refusal, with less damage. Gives whether a package came of it."""
         while mutant.damaged:
-            (self._folder / name).write_text(mutant.text())
+            (self._folder / name).write_text(mutant.text(), "utf-8")
             try:
                 package = Project(self._folder).generate().package
             except GenerationError as error:
@@ -100,7 +100,8 @@ class Trials:
         while mutant.damaged and (blamed := self._lines_that_gcc_blames(mutant)):
             if not mutant.mend(blamed):
                 return
-        if self._generate("api.h", mutant):  # and it is valid C, so it must be read as gcc reads it
+        # It is valid C, so it must be read as gcc reads it. Windows' form follows MSVC instead.
+        if self._generate("api.h", mutant) and not IS_WINDOWS:
             self._judge()
 
     def _judge(self):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from tests.fuzz.model import Type, noted
 from tests.fuzz.random_types import REALS, TEXT
+from tests.support import IS_WINDOWS
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,7 @@ class Function:
             lines.append(noted("returned", result, "judge_r"))
             # An integer comes with rubbish in the rest of its register, as optimised code's may.
             is_integer = not result.record and result.sample[0].kind == "integer"
-            rubbish = " + (0x5a5aul << 48) * (sizeof judge_r < 8) * (judge_r > 1)" * is_integer
+            rubbish = " + (0x5a5aull << 48) * (sizeof judge_r < 8) * (judge_r > 1)" * is_integer
             lines.append(f"return judge_r{rubbish};")
         body = "\n    ".join(['judge_label("entered");', *lines])
         text = f"{self.prototype(self.symbol, own_names=True)} {{\n    {body}\n}}"
@@ -175,7 +176,8 @@ class RandomFunctions:
 
     def _declared(self, function):
         dice, name, other = self._dice, function.name, self._dice.plain_name("symbol")
-        match dice.choice(["plain"] * 14 + ["brackets", "typedef", "label", "version", "macro"]):
+        version = "plain" if IS_WINDOWS else "version"
+        match dice.choice(["plain"] * 14 + ["brackets", "typedef", "label", version, "macro"]):
             case "plain":
                 text = f"{dice.maybe(0.3, 'extern ')}{function.prototype(name)};"
             case "brackets":

@@ -1,8 +1,12 @@
-"""Random structs, unions, enums and typedefs."""
+"""Random structs, unions, enums and typedefs.
+
+On Windows they keep to what gcc, the judge, lays out as MSVC does.
+"""
 
 from dataclasses import dataclass, field, replace
 
 from tests.fuzz.model import Leaf, Type, formless, scalar
+from tests.support import IS_WINDOWS
 
 # Each with the most bits that a bit-field of it may have.
 INTEGERS = {
@@ -12,6 +16,8 @@ INTEGERS = {
     **dict.fromkeys(["int", "unsigned", "signed", "uint32_t", "wchar_t"], 32),
     **dict.fromkeys(["long", "long unsigned int", "long long", "uint64_t", "size_t"], 64),
 }
+if IS_WINDOWS:
+    INTEGERS |= {"long": 32, "long unsigned int": 32, "wchar_t": 16}
 EDGES = [0, 1, 2, 3, 7, 31, 32, 127, 128, 255, 256, 65535, 2**24 + 1, 2**31 - 1, 2**31]
 EDGES += [2**32 - 1, 2**32, 2**53 + 1, 2**63 - 1, 2**63, 2**64 - 1]
 REALS = [scalar("float", "real"), scalar("double", "real")]
@@ -19,8 +25,9 @@ TEXT = scalar("const char *@", "text")
 _BYTES = ("char", "unsigned char", "uint8_t")
 _LETTERS = ("char", "wchar_t")
 _POINTERS = [scalar(form, "address") for form in ("void *@", "int **@", "int (*@)(int, double)")]
-_FORMLESS = list(map(formless, ["long double", "__int128", "float _Complex", "_Atomic int"]))
-_PACKED = " __attribute__((__packed__)) "
+_FORMLESS = [] if IS_WINDOWS else [formless("long double")]
+_FORMLESS += map(formless, ["__int128", "float _Complex", "_Atomic int"])
+_PACKED, _ALIGNAS = ("", "") if IS_WINDOWS else (" __attribute__((__packed__)) ", "_Alignas(64) ")
 _HEAVIEST = 24  # of a type that others are made of, or sizes would grow without bound
 
 
@@ -71,8 +78,10 @@ class RandomTypes:
             members.append(self.members[-1] + value)
             return self.members[-1]
 
+        if IS_WINDOWS:
+            add(" = -1")  # which makes it an int to gcc too
         for _ in range(dice.randint(1, 4)):
-            value = dice.choice(EDGES[: dice.choice([8, 12, 18])])
+            value = dice.choice(EDGES[: dice.choice([8, 12, 14 if IS_WINDOWS else 18])])
             name = add(f" = {dice.maybe(0.6, sign)}{value}")
             if dice.chance(0.3) and value < 2**31 - 1:
                 add("")
@@ -135,7 +144,7 @@ class RandomTypes:
         return text
 
     def _aligned(self):
-        return f" __attribute__((aligned({1 << self._dice.randrange(7)}))) "
+        return "" if IS_WINDOWS else f" __attribute__((aligned({1 << self._dice.randrange(7)}))) "
 
     def _attributes(self, probability):
         dice = self._dice
@@ -150,7 +159,8 @@ class RandomTypes:
     def _body(self, keyword, tag, is_small, names, depth=0):
         dice, body = self._dice, _Body()
         for _ in range(dice.choice([1, 2, 2, 3, 4]) if is_small else dice.randint(1, 6)):
-            if dice.chance(0.12 if is_small else 0.33):
+            takes_bits = not IS_WINDOWS or (keyword == "struct" and body.leaves)
+            if dice.chance(0.12 if is_small else 0.33) and takes_bits:
                 self._bit_field(body, names, is_small)
             elif dice.chance(0.15) and depth < 2:
                 name = dice.maybe(0.5, dice.local_name("f", names))
@@ -185,10 +195,10 @@ class RandomTypes:
         else:
             ctype = self.number() if is_small and dice.chance(0.9) else self._field_type()
             while dice.chance(0.2) and ctype.weight <= _HEAVIEST // 3:
-                length = dice.choice([1, 2, 2, 3, 3, 0])
+                length = dice.choice([1, 2, 2, 3, 3, int(IS_WINDOWS)])
                 ctype = ctype.array(length, dice.choice([length, f"sizeof(char[{length}])"]))
         odds = 0.02 if is_small else 0.08
-        before = self._attributes(odds / 2) + dice.maybe(odds / 2, "_Alignas(64) ")
+        before = self._attributes(odds / 2) + dice.maybe(odds / 2, _ALIGNAS)
         text = f"{before}{ctype.declare(name)}{self._attributes(odds)}"
         if ctype in REALS and dice.chance(0.2):  # two declarators, and one attribute for both
             body.add(f"{text}, {(other := dice.local_name('f', names))}", ctype, name)

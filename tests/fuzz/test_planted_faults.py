@@ -10,6 +10,7 @@ from tests.fuzz import mutants
 from tests.fuzz.dice import Dice
 from tests.fuzz.library import Library
 from tests.fuzz.trials import generate, verdict
+from tests.userspec.projects import only_on_linux
 
 SEED, SIZE = 0, 40
 
@@ -41,10 +42,16 @@ def folder(tmp_path_factory):
 @pytest.mark.parametrize(
     ("module", "name", "fault", "sign"),
     [
-        (layout, "_place", no_attributes, "size and misalignment: cuweld has"),
+        pytest.param(
+            *(layout, "_place", no_attributes, "size and misalignment: cuweld has"),
+            marks=only_on_linux("Windows' random headers have no attributes"),
+        ),
         (types, "number_of", all_signed, "returned: cuweld has [-"),
         (literals, "floating", all_doubles, "value: cuweld has"),
-        (flat_structs, "_leaves", all_in_integer_registers, ": given "),
+        pytest.param(
+            *(flat_structs, "_leaves", all_in_integer_registers, ": given "),
+            marks=only_on_linux("Windows does pass structs in those"),
+        ),
     ],
     ids=["layout", "sign", "constant", "registers"],
 )

@@ -10,7 +10,7 @@ from tests.userspec.projects import Project
 
 
 def generate(folder):
-    (folder / "notes.txt").write_text(Project(folder).generate().notes)
+    (folder / "notes.txt").write_text(Project(folder).generate().notes, "utf-8")
 
 
 def build(seed, size, folder):

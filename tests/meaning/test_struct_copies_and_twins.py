@@ -6,7 +6,7 @@ import weakref
 
 import pytest
 
-from tests.support import ROOT
+from tests.support import IS_WINDOWS, ROOT
 from tests.userspec.projects import Project, import_anew
 
 HEADER = """
@@ -98,7 +98,7 @@ def other(api, generated):
 @pytest.fixture(scope="module")
 def differing(tmp_path_factory):
     header = HEADER.replace("{ int a, b; } pair", "{ int b, a; } pair")
-    header = header.replace("int value;", "long value[2];")
+    header = header.replace("int value;", "long long value[2];")
     spec = SPEC.replace('"host_in"', '"host_out"')
     header = header.replace("const void *data", "void *data")
     return Project(tmp_path_factory.mktemp("differing")).write(header, spec).generate().package
@@ -149,7 +149,10 @@ def test_d5_another_struct_of_the_same_layout_is_no_twin(api, other):
         api.sum(other.size())
 
 
-@pytest.mark.parametrize("package", ["tests/format1/stored/demo", "generated/runtime13"])
+STORED = [] if IS_WINDOWS else ["tests/format1/stored/demo"]  # which has only Linux's form
+
+
+@pytest.mark.parametrize("package", [*STORED, "generated/runtime13"])
 def test_d5_a_struct_with_any_role_has_a_twin(api, package):
     one, two = import_anew(ROOT / package), import_anew(ROOT / package)
     lines = (ROOT / package / "api.txt").read_text().splitlines()

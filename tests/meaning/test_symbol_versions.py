@@ -5,7 +5,9 @@ import ctypes
 import pytest
 
 from tests.support import compile_library
-from tests.userspec.projects import Project
+from tests.userspec.projects import Project, only_on_linux
+
+pytestmark = only_on_linux("the symbols of a DLL have no versions")
 
 LIBRARY = "".join(
     f"""

@@ -12,8 +12,8 @@ from unittest import mock
 import pytest
 
 from tests.format1.demo import documented
-from tests.support import compile_library, fresh_cuweld
-from tests.userspec.projects import EVERYTHING, Project, import_anew
+from tests.support import IS_WINDOWS, compile_library, fresh_cuweld
+from tests.userspec.projects import EVERYTHING, Project, import_anew, only_on_linux
 
 HEADER = """
 #include <stddef.h>
@@ -137,6 +137,9 @@ touch.c = "inout"
 wipe.data = { role = "host_out", size = "size" }
 is_defaults.c = "in"
 """
+if IS_WINDOWS:  # a DLL does not record its variables' sizes
+    LENGTHS = "words = { length = 3 }\nopen_ended = { length = 5 }\ncut ="
+    SPEC = SPEC.replace("cut =", LENGTHS).replace('"bytes"', '{ role = "bytes", length = 3 }')
 
 
 @pytest.fixture(scope="module")
@@ -300,11 +303,11 @@ def test_no_assignment_goes_unnoticed(api):
 
 def test_a_library_that_differs_from_its_header_is_an_error(api, runtime):
     assert (api.available("counter"), api.available("absent")) == (True, False)
-    for name, cause in [
-        ("absent", "has no symbol absent"),
+    in_symbol_table = [
         ("really_small", r"takes 1 bytes in .*, and 8 in these bindings"),
         ("really_local", "is each thread's own"),
-    ]:
+    ]
+    for name, cause in [("absent", "has no symbol absent"), *in_symbol_table * (not IS_WINDOWS)]:
         with pytest.raises(runtime.Error, match=cause):
             getattr(api, name)
         with pytest.raises(runtime.Error, match=cause):
@@ -332,6 +335,7 @@ def test_the_stub_and_the_list_give_each_ones_type(generated):
 
 
 @pytest.mark.parametrize(("flags", "used"), [([], 1), (["-Wl,-Bsymbolic"], 2)])
+@only_on_linux("a DLL's variable is always its own")
 def test_of_two_with_one_name_it_is_the_one_that_the_library_uses(project, flags, used):
     name = f"cuweld_test_twice_{used}"
     ctypes.CDLL(compile_library(f"int {name} = 1;", release=None), ctypes.RTLD_GLOBAL)
@@ -368,7 +372,7 @@ def test_mistakes_in_the_spec_are_named(project):
         "'nothing*' matches none of the headers' variables",
         "no usable variable 'numbr'; did you mean 'number'?",
         "no usable variable 'own': it is a variable of which each thread has its own",
-        "wide is skipped: long double has no Python form",
+        "differ over long double" if IS_WINDOWS else "wide is skipped: long double has no Python",
         "number: a variable has no role 'out'",
         "row: 'length' is for an array that has none",
         "open: 'length' must be a constant from 1",
@@ -396,6 +400,8 @@ def test_the_manuals_examples_give_what_it_shows(project, runtime, tmp_path, mon
     library = tmp_path / "liboven.so"
     library.write_bytes(compile_library(header + OVEN, release=None).read_bytes())
     (tmp_path / "oven.h").write_text(header)
+    if IS_WINDOWS:
+        spec = spec.replace("trays = {}", "trays = { length = 3 }")
     project.spec.write_text(spec.replace("liboven.so.1", library.as_posix()))
     monkeypatch.syspath_prepend(project.generate().package.parent)
     test = doctest.DocTestParser().get_doctest(session, {}, "variables.md", None, 0)

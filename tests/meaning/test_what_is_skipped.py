@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from tests.support import ROOT
+from tests.support import IS_WINDOWS, ROOT
 from tests.userspec.projects import EVERYTHING, Project, import_anew
 
-PAGE = (ROOT / "docs/headers.md").read_text()
+PAGE = (ROOT / "docs/headers.md").read_text("utf-8")
 SECTION = PAGE[PAGE.index("## What is skipped") : PAGE.index("## Encodings")]
 ROWS = [
     (what, "\n".join(re.findall("`(.*?)`", example)), reason)
@@ -33,10 +33,10 @@ CASES = [
 ]
 OTHERS = """
 int next(void), variadic(int n, ...);
-typedef struct { int kept; long double wide; } mixed;
+typedef struct { int kept; __int128 wide; } mixed;
 #define NOTHING
 typedef int row[2], *pointer;
-typedef long double real;
+typedef __int128 real;
 """
 
 
@@ -55,17 +55,19 @@ def generated(tmp_path_factory):
 
 def test_every_row_of_the_pages_is_a_case():
     assert len(ROWS) == SECTION.count("\n| ") - SECTION.count("\n|---") > 30
-    prose = " ".join((ROOT / "docs/specs.md").read_text().split())
+    prose = " ".join((ROOT / "docs/specs.md").read_text("utf-8").split())
     assert [what for what, _, _ in CASES[: -len(ROWS)] if what not in prose] == []
 
 
 @pytest.mark.parametrize("number", range(len(CASES)), ids=[what[:40] for what, _, _ in CASES])
 def test_it_is_left_out_and_reported_with_that_reason(generated, number):
-    name, reason = f"x{number}", CASES[number][2]
+    name, (_, example, reason) = f"x{number}", CASES[number]
+    if IS_WINDOWS and re.search("ms_abi|ms_struct|1L << 31", example):
+        pytest.skip("that is Windows' own way, or overflows its long")
     (note,) = (
         line for line in generated.notes.split("\n") if line.startswith(f"{name} is skipped")
     )
-    assert reason in note
+    assert reason in note or (IS_WINDOWS and "Windows' compilers differ over" in note)
     assert name not in {*dir(generated.api), *dir(generated.api.raw)}
 
 

@@ -5,7 +5,7 @@
 #include "hidden.h"
 
 struct engine_st { side side; };
-struct vector_st { size_t n; kind k; long count[2]; long items[2][8]; };
+struct vector_st { size_t n; kind k; long count[2]; long long items[2][8]; };
 struct team_st { int blocks; }; /* with -1 it does not, and returns DONE all the same */
 
 static const size_t SIZES[] = {2, 2, 4, 8, 8, 4, 1};
@@ -93,7 +93,7 @@ status set_items(vector v, setting which, item_kind k, long count, const void *i
 status get_items(vector v, setting which, item_kind k, long room, long *count, void *items)
 {
     *count = v->count[which];
-    for (long i = 0; i < room && i < *count; i++) ((long *)items)[i] += v->items[which][i];
+    for (long i = 0; i < room && i < *count; i++) ((long long *)items)[i] += v->items[which][i];
     return DONE;
 }
 

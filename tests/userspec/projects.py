@@ -3,16 +3,23 @@
 import itertools
 import sys
 from contextlib import suppress
+from pathlib import Path
+
+import pytest
 
 from cuweld._generator import output
 from cuweld._generator.diagnostics import GenerationError
 from cuweld._generator.jobs import Planner, generate_all
 from cuweld._generator.loading import import_package
-from tests.support import compile_library
+from tests.support import IS_WINDOWS, compile_library
 
 EVERYTHING = '[select]\nfunctions = ["*"]\ntypes = ["*"]\nconstants = ["*"]\n'
 
 _numbers = itertools.count()
+
+
+def only_on_linux(reason):
+    return pytest.mark.skipif(IS_WINDOWS, reason=reason)
 
 
 def import_anew(package):
@@ -29,7 +36,8 @@ class Project:
         (self.folder / "api.h").write_text(header, "utf-8")
         if source is not None:
             flags = ["-w", "-Wno-psabi", "-Wno-packed-bitfield-compat", "-O0"]
-            load = compile_library(header + source, release=None, flags=flags).as_posix()
+            load = compile_library(header + source, release=None, flags=flags)
+        load = load.as_posix() if isinstance(load, Path) else load
         library = f'[library]\nname = "api"\nheaders = ["{headers}"]\nload = ["{load}"]\n'
         self.spec.write_text(library + spec, "utf-8")
         return self

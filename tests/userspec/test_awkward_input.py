@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from tests.userspec.projects import EVERYTHING, touch_everything
+from tests.userspec.projects import EVERYTHING, only_on_linux, touch_everything
 
 
 def test_the_call_that_libffi_gets_wrong_is_skipped(project):
@@ -17,6 +17,7 @@ def test_the_call_that_libffi_gets_wrong_is_skipped(project):
     assert project.notes == "last is skipped: mixed stands where libffi passes it wrongly"
 
 
+@only_on_linux("these names are the compiler's own on Windows")
 def test_names_that_cffi_has_its_own_use_for_are_bound(project):
     header = """
     enum entry { FILE, FILE_, bool, size_t };

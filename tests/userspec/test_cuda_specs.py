@@ -8,6 +8,7 @@ from cuweld._generator.jobs import Planner
 from cuweld._generator.releases import shipped_specs
 from tests.releases.test_cache import publish
 from tests.support import ROOT, compile_library, include_dirs, real_library, run_python
+from tests.userspec.projects import only_on_linux
 
 TINY = """
 [library]
@@ -30,6 +31,7 @@ def api(package, kinds=("function",)):
     }
 
 
+@only_on_linux("on Windows, CUDA 13's runtime answers nothing without a driver")
 def test_the_spec_that_opens_the_reference_works(project):
     assert TINY in (ROOT / "docs/specs.md").read_text()
     project.spec.write_text(TINY)
@@ -40,6 +42,7 @@ def test_the_spec_that_opens_the_reference_works(project):
     assert result.stdout == "out of memory\n"
 
 
+@only_on_linux("on Windows, CUDA 13's runtime answers nothing without a driver")
 def test_the_runtime_example_reaches_the_real_runtime(tmp_path):
     example = str(ROOT / "examples/own_specs/tiny_runtime.py")
     code = f"import runpy, sys; sys.argv[1:] = {list(map(str, include_dirs('13.5', ['cuda.h'])))}"
@@ -111,7 +114,7 @@ def test_an_unknown_base_gets_the_nearest(project):
 def test_another_librarys_handles_are_twins_of_ours(project, on_backend):
     header = "#include <driver_types.h>\ncudaStream_t same(cudaStream_t stream);\n"
     (project.folder / "api.h").write_text(header)
-    library = compile_library(header + "cudaStream_t same(cudaStream_t s) { return s; }")
+    library = compile_library(header + "cudaStream_t same(cudaStream_t s) { return s; }").as_posix()
     project.spec.write_text(
         f'extends = "runtime"\n[library]\nname = "api"\nheaders = ["api.h"]\nload = ["{library}"]\n'
         "[functions]\nsame = {}"

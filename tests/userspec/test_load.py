@@ -9,6 +9,7 @@ import pytest
 import cuweld
 from cuweld._generator import loading
 from tests.support import ROOT, compile_library, run_python
+from tests.userspec.projects import only_on_linux
 
 HEADER = '#include "inner.h"\nint tally(int *count);\n'
 SOURCE = "int tally(int *count) { *count = 7; return 1; }"
@@ -111,9 +112,10 @@ def test_a_package_inside_another_finds_its_library_after_both_have_moved(spec, 
     assert run_python(code, path=[moved]).stdout == "(1, 7)\n"
     shutil.rmtree(moved / "lib")
     complaint = run_python(code, path=[moved], check=False).stderr
-    assert f"LibraryNotFound: {moved}/lib/libapi.so was not found" in complaint
+    assert f"LibraryNotFound: {moved / 'lib/libapi.so'} was not found" in complaint
 
 
+@only_on_linux("it binds the system's zlib")
 def test_the_zlib_example_agrees_with_pythons_zlib(cache, backend):
     example = str(ROOT / "examples/own_specs/zlib_round_trip.py")
     printed = run_python(f"import runpy; runpy.run_path({example!r}, None, '__main__')", backend)

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from tests.support import IS_WINDOWS
 from tests.userspec.projects import EVERYTHING, Project, import_anew, touch_everything
 
 STATUS = 'status = { type = "status", success = 0 }\n'
@@ -149,11 +150,12 @@ def test_text_from_a_spec_or_a_header_stays_text(project, on_backend):
     spec = f"docs = {quoted}\n{EVERYTHING}[types]\nthing = {{ kind = {quoted} }}\n"
     spec += f'[functions]\npoke = {{ p = {{ role = "unsafe", reason = {quoted} }} }}'
     project.write(header, spec, "int poke(void *p, thing t) { return 3; }")
-    project.spec = project.spec.rename(project.folder / "coding=utf-16 *\n'''\"\"\"\\.toml")
+    odd = "'''" if IS_WINDOWS else "*\n'''\"\"\"\\"  # what a file's name may hold
+    project.spec = project.spec.rename(project.folder / f"coding=utf-16 {odd}.toml")
     module = project.module()
     assert (module.TEXT, module.poke(1, module.thing(1))) == (TEXT, 3)
     assert re.sub(r"\s", "", module.poke.__doc__).count(re.sub(r"\s", "", TEXT)) == 2
-    assert len((project.package / "api.txt").read_text().splitlines()) == 4
+    assert len((project.package / "api.txt").read_text("utf-8").splitlines()) == 4
 
 
 @pytest.mark.parametrize(
@@ -161,7 +163,7 @@ def test_text_from_a_spec_or_a_header_stays_text(project, on_backend):
 )
 def test_a_modules_name_is_one_importable_word(project, name):
     project.write("")
-    project.spec.write_text(project.spec.read_text().replace('"api"', f'"{name}"'))
+    project.spec.write_text(project.spec.read_text().replace('"api"', f'"{name}"'), "utf-8")
     ((line, message),) = project.errors()
     assert line == 2 and re.search("must be a letter|is a keyword", message)
     assert sorted(path.name for path in project.folder.iterdir()) == ["api.h", "api.toml"]

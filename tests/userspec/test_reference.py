@@ -17,6 +17,7 @@ from tests.numeric import algebra as numeric
 from tests.structs import theatre
 from tests.support import ROOT, run_python
 from tests.system import journal
+from tests.userspec.projects import only_on_linux
 
 SPEC, SESSION = documented()
 
@@ -102,6 +103,7 @@ def test_the_example_of_extends_chooses_only_what_it_selects(project):
     assert project.notes == ""
 
 
+@only_on_linux("it binds the system's zlib")
 def test_the_how_to_works_step_by_step(command, tmp_path, monkeypatch):
     monkeypatch.setenv("CUWELD_CACHE", str(tmp_path))
     drafting, generating = (block.split()[1:] for block in blocks("own-library.md", "sh"))

@@ -1,5 +1,7 @@
 """Roles by pattern."""
 
+from pathlib import Path
+
 import pytest
 
 from cuweld._generator.spec import read
@@ -216,6 +218,6 @@ def test_regenerating_shows_only_the_new_matches(project, command):
 
     assert "match" not in generate(HEADER) + generate(HEADER)
     assert generate(HEADER + "int peek(int *total);").splitlines()[:2] == [
-        "generated/api/rules.txt: 1 new match(es) to review",
+        f"{Path('generated/api/rules.txt')}: 1 new match(es) to review",
         "  + totals: peek(int *total)",
     ]

@@ -14,7 +14,7 @@ status peek(const void *data, long size);
 status name(char *text, const char *key);
 void name_size(const char *key, long *size);
 void *find(void);
-long double precise(void);
+__int128 precise(void);
 #define SHOUT(text) name(text, "")
 """
 
@@ -63,7 +63,7 @@ def test_one_run_shows_every_mistake_with_its_line(project):
         ("[functions]\nfind = {}", 'fill in:\n    find = { return = "?" }'),
         ('[functions]\nfind = { return = "adress" }', "did you mean 'address'?"),
         ('[functions]\nfind = { return = "string" }', "for char data, not void *"),
-        ("[functions]\nprecise = {}", "long double has no Python form"),
+        ("[functions]\nprecise = {}", "__int128 has no Python form"),
         ("[functions]\nSHOUT = {}", "it is a macro that takes arguments"),
         ('[functions]\npeek = { data = { role = "host_out", size = 1 } }', "memory that C writes"),
         ('[functions]\nname = { text = { role = "text_out", ask = ["find"] } }', "one integer"),
@@ -81,7 +81,7 @@ def test_one_run_shows_every_mistake_with_its_line(project):
         ),
         ('[structs]\nlist.items = { role = "kernel_args", kernel = [] }', "there is no field"),
         ("[types]\nstatus = { nullable = true }", "is for handles"),
-        ('status = { type = "status", success = -1 }', "status cannot hold -1"),
+        ('status = { type = "status", success = -0x80000001 }', "status cannot hold -2147483649"),
         ('status = { type = "status", success = "FINES" }', "did you mean 'FINE'?"),
         ('since = { header = "api.h", pattern = "(" }', "the pattern cannot be used"),
         ('defines = ["A B"]', '"NAME=value"'),

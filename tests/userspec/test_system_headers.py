@@ -6,14 +6,15 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import run_python
-from tests.userspec.projects import EVERYTHING, touch_everything
+from tests.support import IS_WINDOWS, run_python
+from tests.userspec.projects import EVERYTHING, only_on_linux, touch_everything
 
 STATUS = 'status = { type = "int", success = 0 }\n'
 HAS_SQLITE = Path("/usr/include/sqlite3.h").exists()
 needs_sqlite = pytest.mark.skipif(not HAS_SQLITE, reason="needs libsqlite3-dev")
 
 
+@only_on_linux("it binds glibc")
 def test_math_needs_no_status_and_names_what_it_skips(project, on_backend):
     spec = """
     [select]
@@ -30,6 +31,7 @@ def test_math_needs_no_status_and_names_what_it_skips(project, on_backend):
     assert not hasattr(libm, "Error") and not hasattr(libm, "cosl")
 
 
+@only_on_linux("it binds glibc")
 def test_stat_fills_the_struct_of_the_same_name(project, on_backend):
     spec = STATUS + '[functions]\nstat = { __buf = "out" }'
     libc = project.write("four", spec, headers="sys/stat.h", load="libc.so.6").module()
@@ -40,6 +42,7 @@ def test_stat_fills_the_struct_of_the_same_name(project, on_backend):
         libc.stat(project.folder / "nothing")
 
 
+@only_on_linux("it binds glibc")
 def test_a_defined_struct_can_be_a_handle_and_printf_is_in_raw(project, on_backend):
     spec = """
     [types]
@@ -61,6 +64,7 @@ def test_a_defined_struct_can_be_a_handle_and_printf_is_in_raw(project, on_backe
     assert "vfprintf is skipped: " in project.notes
 
 
+@only_on_linux("it binds glibc")
 def test_a_thread_runs_a_callback_and_a_union_locks(project, on_backend):
     spec = """
     [functions]
@@ -81,6 +85,7 @@ def test_a_thread_runs_a_callback_and_a_union_locks(project, on_backend):
 
 
 @needs_sqlite
+@only_on_linux("it binds the system's SQLite")
 def test_sqlite_answers_a_query(project, on_backend):
     spec = """
     status = { type = "int", success = "SQLITE_OK", describe = "sqlite3_errstr" }
@@ -105,6 +110,7 @@ def test_a_long_chain_of_structs_does_not_exhaust_the_stack(project):
     assert "struct s1199:" in (project.write(header).generate().package / "api.txt").read_text()
 
 
+@only_on_linux("Windows' form has neither type")
 def test_pointers_to_what_cffi_lacks_still_work_in_raw(project):
     header = """
     enum __attribute__((packed)) small { ONE = 1 };
@@ -146,6 +152,19 @@ def test_a_struct_of_functions_that_take_it_does_not_abort_cffi(project):
 
 
 def test_a_struct_too_large_for_cffi_is_skipped(project):
-    header = "typedef char all[1L << 40];\nstruct huge { all x; };\nint size(struct huge *h);\n"
+    header = "typedef char all[1LL << 40];\nstruct huge { all x; };\nint size(struct huge *h);\n"
     assert touch_everything(project.write(header).module())
     assert "huge is skipped: struct huge takes 2 GiB or more" in project.notes
+
+
+@pytest.mark.skipif(not IS_WINDOWS, reason="it binds Windows' C library")
+def test_windows_own_c_library_is_bound_from_its_headers(project, on_backend):
+    spec = """
+    [select]
+    functions = ["cos", "powf", "ldexp"]
+    [functions]
+    frexp = { exponent = { role = "out", position = 2 } }
+    """
+    libm = project.write("", spec, headers="math.h", load="ucrtbase.dll").module()
+    assert (libm.cos(math.pi), libm.powf(2, 0.5)) == (-1, pytest.approx(2**0.5))
+    assert (libm.frexp(24.0), libm.ldexp(0.75, 5)) == ((0.75, 5), 24)

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from cuweld._runtime.ndarrays.lattices import lattice
+from tests.support import IS_WINDOWS
 from tests.userspec.projects import EVERYTHING, has_run_wrappers
 
 HEADER = """
@@ -21,7 +22,7 @@ typedef enum { PLAIN, TURNED } way;
 typedef enum { F32, F64, I8, E4M3, E2M1, NEWER, ODD = -2 } kind;
 typedef struct job_st *job;
 float total(way w, int m, int n, const float *a, int lda);
-float batch(const float *a, int n, int count, long stride);
+float batch(const float *a, int n, int count, long long stride);
 size_t vector(const float *x, int n, int inc);
 size_t reduce(const void *x, size_t count, kind t);
 size_t move(void *x, size_t count, kind t);
@@ -38,7 +39,7 @@ float total(way w, int m, int n, const float *a, int lda) {
     for (int i = 0; i < m; i++) for (int j = 0; j < n; j++) sum += a[w ? j + i * lda : i + j * lda];
     return sum;
 }
-float batch(const float *a, int n, int count, long stride) {
+float batch(const float *a, int n, int count, long long stride) {
     float sum = 0;
     for (int i = 0; i < n; i++) for (int j = 0; j < count; j++) sum += a[i + j * stride];
     return sum;
@@ -141,10 +142,10 @@ def test_none_is_refused_where_c_would_touch_it(api):
         ("halves", ["float16"]),
         ("shorts", ["uint16"]),
         ("pairs", ["complex64", "float32"]),
-        ("ways", ["uint32"]),
+        ("ways", ["int32" if IS_WINDOWS else "uint32"]),
         ("chars", ["int8", "uint8"]),
         ("bools", ["bool"]),
-        ("longs", ["int64"]),
+        ("longs", ["int32" if IS_WINDOWS else "int64"]),
     ],
 )
 def test_the_dtype_is_the_pointers(api, function, taken):

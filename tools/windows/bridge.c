@@ -28,7 +28,10 @@ int wmain(int count, wchar_t **arguments)
 {
     FILE *streams[] = {stdin, stdout, stderr};
     wchar_t folder[MAX_PATH], files[3][MAX_PATH], own[MAX_PATH], here[MAX_PATH];
-    char **command = calloc(count + 6, sizeof *command), **next = command;
+    char **command = calloc(count + 8, sizeof *command), **next = command;
+    char *date = getenv("SOURCE_DATE_EPOCH"), setting[64]; /* Linux sees none of our variables */
+    *next++ = "env";
+    if (date) snprintf(*next++ = setting, sizeof setting, "SOURCE_DATE_EPOCH=%s", date);
     *next++ = to_utf8(_wgetenv(L"CUWELD_BRIDGE"));
     GetTempPathW(MAX_PATH, folder);
     for (int i = 0; i < 3; i++) {
