@@ -9,7 +9,6 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-import uv
 
 from cuweld._generator.diagnostics import GenerationError
 from cuweld._generator.releases import Release, index
@@ -138,6 +137,8 @@ def without_pip(tmp_path, monkeypatch):
 
 
 def test_uv_gets_a_pip_where_there_is_none(pinned, without_pip, wheels, tmp_path, monkeypatch):
+    import uv  # not at the top: other folders take their fixtures from here, also on Windows
+
     (tmp_path / "uv").symlink_to(uv.find_uv_bin())
     for name in ("realpath", "dirname"):  # which its scripts run
         (tmp_path / name).symlink_to(shutil.which(name, path=os.defpath))
