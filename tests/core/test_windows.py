@@ -1,7 +1,5 @@
 """What only Windows has: a C run time for each DLL, and a last error beside errno."""
 
-import ctypes
-
 import pytest
 
 from tests.support import IS_WINDOWS, compile_library
@@ -9,25 +7,28 @@ from tests.userspec.projects import EVERYTHING
 
 pytestmark = pytest.mark.skipif(not IS_WINDOWS, reason="only Windows has these")
 
-OWN_HEAP = """
-    static char own[] = "its own";
-    int frees;
-    char *take(void) { return own; }
-    void free(void *block) { frees += block == own; }
+ALLOCATING = """
+    void *malloc(unsigned long long size), *_get_heap_handle(void);
+    int HeapValidate(void *heap, unsigned flags, const void *block);
+    static char *last;
+    char *motto(void) { return __builtin_strcpy(last = malloc(100), "its own"); }
+    char *leaked(void) { return motto(); }
+    int is_allocated(void) { return HeapValidate(_get_heap_handle(), 0, last); }
 """
 
 
-def test_free_is_that_of_the_run_time_that_the_dll_was_linked_to(project, on_backend):
-    """The process's usual one would corrupt its heap."""
-    heap = compile_library(OWN_HEAP, release=None, flags=["-w"], name="ownheap.dll")
-    frees = ctypes.c_int.in_dll(ctypes.CDLL(str(heap)), "frees")
-    source = "char *take(void); void free(void *);"
-    source += "char *motto(void) { return take(); } void drop(void *p) { free(p); }"
-    library = compile_library(source, release=None, flags=["-w", heap])
-    spec = '[functions]\nmotto.return = { role = "string", free = "free" }'
-    api = project.write("char *motto(void);", spec, load=library.as_posix()).module()
-    before = frees.value
-    assert (api.motto(), frees.value) == ("its own", before + 1)
+@pytest.mark.parametrize("run_time", ["ucrt", "msvcrt"])
+def test_free_is_that_of_the_run_time_that_the_dll_was_linked_to(project, on_backend, run_time):
+    library = compile_library(ALLOCATING, release=None, flags=["-w", f"-l{run_time}"])
+    header = "char *motto(void), *leaked(void); int is_allocated(void);"
+    spec = f"""{EVERYTHING}
+        [functions]
+        motto.return = {{ role = "string", free = "free" }}
+        leaked.return = "string"
+    """
+    api = project.write(header, spec, load=library).module()
+    assert (api.leaked(), api.is_allocated()) == ("its own", 1)
+    assert (api.motto(), api.is_allocated()) == ("its own", 0)
 
 
 def test_the_last_error_is_kept_from_one_call_to_the_next(project, on_backend):

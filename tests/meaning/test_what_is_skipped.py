@@ -8,7 +8,7 @@ from tests.support import IS_WINDOWS, ROOT
 from tests.userspec.projects import EVERYTHING, Project, import_anew
 
 PAGE = (ROOT / "docs/headers.md").read_text("utf-8")
-SECTION = PAGE[PAGE.index("## What is skipped") : PAGE.index("## Encodings")]
+SECTION = PAGE[PAGE.index("## What is skipped") : PAGE.index("## Windows")]
 ROWS = [
     (what, "\n".join(re.findall("`(.*?)`", example)), reason)
     for what, example, reason in re.findall(r"^\| (.*) \| (`.*`) \| (.*) \|$", SECTION, re.M)

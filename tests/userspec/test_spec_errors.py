@@ -81,7 +81,7 @@ def test_one_run_shows_every_mistake_with_its_line(project):
         ),
         ('[structs]\nlist.items = { role = "kernel_args", kernel = [] }', "there is no field"),
         ("[types]\nstatus = { nullable = true }", "is for handles"),
-        ('status = { type = "status", success = -0x80000001 }', "status cannot hold -2147483649"),
+        ('status = { type = "status", success = -2147483649 }', "status cannot hold -2147483649"),
         ('status = { type = "status", success = "FINES" }', "did you mean 'FINE'?"),
         ('since = { header = "api.h", pattern = "(" }', "the pattern cannot be used"),
         ('defines = ["A B"]', '"NAME=value"'),
