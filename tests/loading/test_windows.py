@@ -7,10 +7,12 @@ from pathlib import Path
 
 import pytest
 
+import cuweld
 from cuweld._errors import LibraryNotFound
 from cuweld._loading import Loader
 from cuweld._loading.cache_folder import cache_folder
-from tests.loading.libraries import driver, put, stand_in, wheel_folder
+from cuweld._loading.places import import_folders
+from tests.loading.libraries import MAPPED, driver, put, stand_in, wheel_folder
 from tests.support import IS_WINDOWS, real_library, run_python
 
 pytestmark = pytest.mark.skipif(not IS_WINDOWS, reason="of Windows' loader")
@@ -52,7 +54,14 @@ def test_no_entry_of_sys_path_leads_to_the_current_folder(lures, tmp_path, monke
         opened("lure.dll")
 
 
-def test_nor_does_running_a_module(lures, tmp_path):
+def test_the_folder_that_cuweld_is_installed_in_may_be_the_current_one(monkeypatch):
+    site = Path(cuweld.__file__).parents[1]
+    monkeypatch.chdir(site)
+    monkeypatch.setattr(sys, "path", [str(site)])
+    assert import_folders() == [str(site)]
+
+
+def test_running_a_module_does_not_lead_to_the_current_folder(lures, tmp_path):
     Path("opener.py").write_text(OPEN)
     assert subprocess.check_output([sys.executable, "-m", "opener"], text=True) == "none\n"
     os.chdir("bin")  # From anywhere else, the same folder is a site like any other.
@@ -96,6 +105,19 @@ def test_a_users_dll_gets_nvidias_from_the_wheels(tmp_path):
         print(Loader("blas", ("CUBLAS64_12.DLL",), None).open().source)
     """
     assert run_python(code, path=[tmp_path]).stdout == "NVIDIA's wheels\n"
+
+
+def test_cudnn_in_a_folder_that_the_program_added_gets_its_parts(tmp_path):
+    part = stand_in(tmp_path / "libcudnn_graph.so.9")
+    stand_in(tmp_path / "libcudnn.so.9")
+    code = f"""
+        import os
+        from cuweld._loading import Loader
+        os.add_dll_directory({str(tmp_path)!r})
+        assert Loader("cudnn", ("libcudnn.so.9",), None).open().source == "the system loader"
+        assert {part!r} in {MAPPED}
+    """
+    run_python(code)
 
 
 def test_nvrtcs_builtins_are_its_own_and_not_the_current_folders(tmp_path, monkeypatch):

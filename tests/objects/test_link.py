@@ -5,8 +5,9 @@ import pickle
 import pytest
 
 from tests.fake_driver.control import FakeDriver
+from tests.loading.libraries import site
 from tests.objects.helpers import signature
-from tests.support import IS_WINDOWS, fresh_cuweld, real_library
+from tests.support import IS_WINDOWS, NEWEST, fresh_cuweld, real_library
 
 CALLER = """
 extern __device__ float triple(float);
@@ -74,6 +75,18 @@ def test_cuda_s_archives_go_by_either_system_s_name(cuweld, name, tmp_path):
     file.parent.mkdir(parents=True)
     file.touch()
     assert archive(folder / "library", name) == file
+
+
+@pytest.mark.skipif(not IS_WINDOWS, reason="tests/gpu links Linux's, which the cache lacks")
+def test_a_kernel_that_launches_kernels_links_with_windows_archive_or_its_object(cuweld):
+    source = "__global__ void child() {} __global__ void parent() { child<<<1, 1>>>(); }"
+    parent = cuweld.compile(source, relocatable=True)
+    with pytest.raises(cuweld.CompileError, match=r"cuda.*LaunchDevice"):
+        cuweld.link([parent])
+    archive = next(site("runtime", NEWEST).glob("nvidia/*/lib/x64/cudadevrt.lib")).read_bytes()
+    member = archive[archive.index(b"`\n\x64\x86") + 2 :]
+    for runtime in ("libcudadevrt.a", member):
+        assert b"parent" in cuweld.link([parent, runtime]).image
 
 
 def test_the_link_s_architecture(cuweld, parts):

@@ -66,7 +66,7 @@ class FamilySearch(Search):
         _preload_needed(path, source, self._member)
 
     def after_opening(self, library: SharedLibrary) -> None:
-        if library.source in (LOADED, SYSTEM):
+        if library.source == LOADED or (library.source == SYSTEM and system.HAS_RUN_PATHS):
             return  # Whatever found it will find the rest.
         major = _major_of(self._member, library.path)
         for stem in self._member.opens if major else ():
