@@ -38,7 +38,13 @@ def link() -> None:
             shutil.rmtree(path)  # what git leaves of a package that it removes
         if path.exists():
             raise SystemExit(f"error: {path} is in the way of a link to {target}. Move either.")
-        path.symlink_to(target, target_is_directory=True)
+        try:
+            path.symlink_to(target, target_is_directory=True)
+        except OSError as error:
+            raise SystemExit(
+                f"error: an editable install needs symbolic links, and {path} cannot be one: "
+                f"{error.strerror}. Install without -e, or on Windows turn on Developer Mode."
+            ) from None
 
 
 if __name__ == "__main__":

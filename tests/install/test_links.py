@@ -1,11 +1,13 @@
 """The links that make generator/, specs/ and generated/ part of a checkout's package."""
 
+import os
 import shutil
 import subprocess
 import sys
 
 import pytest
 
+from cuweld._generator import checkout as linking
 from tests.install.shell import shell
 
 LINK = [sys.executable, "-S", "-m", "generator.checkout"]  # -S: with nothing installed
@@ -54,3 +56,13 @@ def test_cuweld_imports_and_says_what_to_do_before_anything_is_generated(clone):
     shell(sys.executable, "-c", code, PYTHONPATH=clone / "src")
     shown = shell(sys.executable, "-m", "cuweld", "info", PYTHONPATH=clone / "src")
     assert "Run `make generate`" in shown
+
+
+def test_where_links_cannot_be_made_the_error_gives_the_way_round(tmp_path, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError(22, "A required privilege is not held by the client")
+
+    monkeypatch.setattr(linking, "PACKAGE", tmp_path)
+    monkeypatch.setattr(os, "symlink", refuse)
+    with pytest.raises(SystemExit, match=r"privilege is not held.*Install without -e"):
+        linking.link()

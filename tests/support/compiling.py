@@ -5,6 +5,7 @@ import os
 import shlex
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from .wheels import NEWEST, include_dirs
 EMULATOR = shlex.split(os.getenv("EMULATOR", ""))  # runs a program, under `make test-aarch64`
 IS_SANITIZED = "libasan" in os.getenv("LD_PRELOAD", "")  # as under `make sanitize`
 IS_WINDOWS = sys.platform == "win32"
-_BUILT = ROOT / "build" / "test-libraries"
+_BUILT = ROOT / "build" / "test-libraries" / sysconfig.get_platform()  # whose cc it was
 _FLAGS = ["-shared", "-O1", "-g", "-pthread", "-Wall", "-Wextra", "-Werror"]
 _FLAGS += ["-static"] if IS_WINDOWS else ["-fPIC"]  # -static: with no DLL of mingw's own
 
