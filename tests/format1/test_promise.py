@@ -11,11 +11,14 @@ import pytest
 from cuweld import _abi1
 from cuweld._generator.cli import main
 from cuweld._generator.compare.api import breaks
+from cuweld._runtime.backends import FREE_THREADED
 from tests.format1 import interface
 from tests.format1.demo import HERE, run_session
 from tests.support import compile_library
 
 SESSION = (HERE / "session.txt").read_text()
+# A free-threaded Python can neither build the accelerator nor load one that another has built.
+FATAL_TO_IMPORT = "#include <stdlib.h>\nvoid *PyInit__native(void) { exit(3); }"
 
 
 @pytest.mark.parametrize("has_core", [True, False], ids=["core", "no core"])
@@ -25,7 +28,8 @@ def test_the_stored_package_still_works(asked, accelerated, has_core, tmp_path):
     shutil.copytree(HERE / "stored", tmp_path, dirs_exist_ok=True)
     if accelerated:
         flags = ["-w", "-O0", "-isystem", sysconfig.get_path("include")]
-        built = compile_library(HERE / "stored/demo/_native.c", release=None, flags=flags)
+        source = FATAL_TO_IMPORT if FREE_THREADED else HERE / "stored/demo/_native.c"
+        built = compile_library(source, release=None, flags=flags)
         shutil.copy(built, tmp_path / "demo/_native.abi3.so")
     before = "" if has_core else "sys.modules['cuweld._core'] = None"
     ran = run_session(SESSION, tmp_path, asked, exact_messages=True, stored=True, before=before)

@@ -166,14 +166,18 @@ NEVER_INLINE bool look_up(const Kind *kind, uint64_t kernel, Signature *found)
 
 #ifndef Py_GIL_DISABLED
 
+NEVER_INLINE bool ask_anew(const Kind *kind, Signature *last, uint64_t kernel, const void *sizes,
+                           Py_ssize_t nbytes)
+{
+    Py_CLEAR(last->sizes);
+    return look_up(kind, kernel, last) && agrees(last, sizes, nbytes);
+}
+
 bool kernel_takes(const Kind *kind, Signature *last, uint64_t kernel, const void *sizes,
                   Py_ssize_t nbytes)
 {
-    if (!last->sizes || last->kernel != kernel || last->revision != counted(&revision)) {
-        Py_CLEAR(last->sizes);
-        if (!look_up(kind, kernel, last)) return false;
-    }
-    return agrees(last, sizes, nbytes);
+    bool is_fresh = last->sizes && last->kernel == kernel && last->revision == counted(&revision);
+    return is_fresh ? agrees(last, sizes, nbytes) : ask_anew(kind, last, kernel, sizes, nbytes);
 }
 
 #else
