@@ -39,7 +39,9 @@ int only_windows(void) { return 7; }
 int only_linux(void) { return 7; }
 #endif
 status fill(struct mixed *mixed) { *mixed = (struct mixed){1, -3, -5, GREEN}; return OK; }
-long total(const long *numbers, int count) { return count ? *numbers + total(numbers + 1, count - 1) : 0; }
+long total(const long *first, int count) {
+    return count ? *first + total(first + 1, count - 1) : 0;
+}
 status fail(void) { return (status)-2; }
 colour unknown(void) { return (colour)-1; }
 file_t same(file_t file) { return file; }

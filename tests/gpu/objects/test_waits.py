@@ -122,23 +122,21 @@ def test_a16_dead_exports_do_not_pile_up_among_live_ones(run):
     pytest.importorskip("torch")
     code = """
 import torch
-def seconds(step, times=200):
-    start = time.perf_counter()
-    for _ in range(times):
-        step()
-    return (time.perf_counter() - start) / times
-array, host = gpu.empty(4, "uint8"), bytearray(4)
-steps = (gpu.synchronize, lambda: array.copy_to(host), lambda: gpu.event().close())
-few = [seconds(step) for step in steps]
+def is_allocated(address):  # the device's free memory would count other processes too
+    try:
+        return cu.cuMemGetAddressRange(address)[0] == address
+    except cu.Error:
+        return False
 alive = [torch.from_dlpack(gpu.empty(1, "int8")) for _ in range(10_000)]
 pins = [gpu.pin(bytearray(8192)) for _ in range(3000)]
-start, most = cu.cuMemGetInfo()[0], 0
+assert is_allocated(alive[0].data_ptr())
+dropped, most = set(), 0
 for _ in range(100):
-    torch.from_dlpack(gpu.empty(64 << 20, "int8"))
-    most = max(most, start - cu.cuMemGetInfo()[0])
-print(json.dumps([most >> 20, few, [seconds(step) for step in steps]]))
+    dropped.add(torch.from_dlpack(gpu.empty(64 << 20, "int8")).data_ptr())
+    most = max(most, sum(map(is_allocated, dropped)))
+print(json.dumps(most))
 """
-    assert run(code)[0] <= 256
+    assert run(code) <= 4
 
 
 def test_a17_and_a18_memory_comes_back_for_pytorch_and_from_cycles(run):
