@@ -49,7 +49,8 @@ ASK = {
 def test_it_loads_from_its_wheel_and_answers_its_version(name, release, backend, family_site):
     code = ASK.get(name, ASK_PROPERTIES.format(name=name))
     result = run_python(code, backend, path=[family_site(release)], env={"LD_LIBRARY_PATH": ""})
-    assert result.stdout.split() == own_version(name, release).split(".")
+    parts = 2 if IS_WINDOWS else None  # whose last patch release may be an earlier one
+    assert result.stdout.split()[:parts] == own_version(name, release).split(".")[:parts]
 
 
 @pytest.fixture
@@ -104,4 +105,6 @@ def test_the_toolkit_pages_snippets_that_need_only_libraries_run(release, backen
     snippets = re.findall(r"^```python gpu\n(.*?)^```", page, re.M | re.S)
     chosen = [code for code in snippets if "import torch" not in code]
     assert len(chosen) == 3
+    chosen = [code for code in chosen if not any(f"{name}." in code for name in NO_WHEEL_HAS)]
+    assert chosen
     assert run_python("\n".join(chosen), backend, path=[family_site(release)]).stderr == ""
