@@ -83,7 +83,7 @@ def test_what_a_dll_needs_comes_from_its_own_folder_and_not_the_current(tmp_path
     monkeypatch.chdir(tmp_path / "current")
     with pytest.raises(LibraryNotFound, match=r"top\.dll: it needs deepest\.dll, which cannot be"):
         opened(top)
-    with os.add_dll_directory(tmp_path / "own"), pytest.raises(LibraryNotFound, match="it needs"):
+    with os.add_dll_directory(tmp_path / "own"), pytest.raises(LibraryNotFound):
         opened("top.dll")
     put(deepest, tmp_path / "own/deepest.dll")
     assert opened(top).address("answer")

@@ -20,7 +20,7 @@ assert sys.platform == "win32"
 # A DLL cannot say where the DLLs that it needs are.
 HAS_RUN_PATHS = False
 
-_AS_DATA, _OWN_FOLDER, _SYSTEM_FOLDER = 0x2, 0x100, 0x800
+_OWN_FOLDER, _SYSTEM_FOLDER = 0x100, 0x800
 _SAFE_FOLDERS = 0x1000  # Python's own, those of `os.add_dll_directory`, and the system folder
 _PIN = 1
 _NO_DIALOGS = 0x8001
@@ -125,9 +125,9 @@ def open_library(file: str, *, only_if_loaded: bool) -> int:
     try:
         return _ctypes.LoadLibrary(file, _SAFE_FOLDERS | (_OWN_FOLDER if is_path else 0))
     except FileNotFoundError:  # of the file itself, or of any that it needs
-        if not (os.path.exists(file) if is_path else _is_in_reach(file)):
+        if not (is_path and os.path.exists(file)):
             raise _Absent("No such file") from None
-        raise OSError(_lacking(_missing_for(file, set()) if is_path else [])) from None
+        raise OSError(_lacking(_missing_for(file, set()))) from None
     except OSError as error:
         raise OSError(_REASONS.get(error.winerror) or error.strerror) from None
     finally:
@@ -168,15 +168,11 @@ def _resolved(folder: str) -> str:
     return os.path.normcase(os.path.realpath(folder))
 
 
-def _is_in_reach(name: str) -> bool:
-    """Whether Windows has a file of that name, whatever that needs."""
-    if os.path.exists(name):
-        return False  # Wine would open the current folder's, if only as data.
+def _opens(name: str) -> bool:
     try:
-        _ctypes.FreeLibrary(_ctypes.LoadLibrary(name, _AS_DATA | _SAFE_FOLDERS))
+        return bool(open_library(name, only_if_loaded=False))
     except OSError:
         return False
-    return True
 
 
 def _missing_for(path: str, seen: set[str]) -> list[str]:
@@ -187,7 +183,7 @@ def _missing_for(path: str, seen: set[str]) -> list[str]:
         seen.add(name.lower())
         if os.path.isfile(beside := os.path.join(os.path.dirname(path), name)):
             missing += _missing_for(beside, seen)
-        elif not _loaded(name) and not _is_in_reach(name):
+        elif os.path.basename(name) != name or not _opens(name):
             missing.append(name)
     return missing
 
