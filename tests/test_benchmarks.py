@@ -8,6 +8,7 @@ import tomllib
 from pathlib import Path
 
 import cuweld
+from cuweld._runtime.backends import FREE_THREADED
 from tests.recording.interface import MODULES
 from tests.support import ROOT, run_python
 from tests.support.family import GENERATED
@@ -56,6 +57,15 @@ def test_every_section_gives_figures_and_only_the_terminal_judges_them(tmp_path)
     assert "setting a nested field" in manual and manual.count("CPU: ") == 1
     for word in ("released", "Targets"):
         assert word in ended.stdout and word not in manual
+
+
+def test_threads_are_measured_only_where_there_is_no_gil(tmp_path):
+    run_python("", "native")
+    ended = bench("threads", "--out", tmp_path)
+    assert ended.returncode == 0 and "Traceback" not in ended.stderr, ended.stderr
+    assert ("left out: threads" in ended.stderr) != FREE_THREADED
+    for words in ("cuStreamIsCapturing", "two threads", "at least 1.7"):
+        assert (words in ended.stdout) == FREE_THREADED
 
 
 def test_a_folder_with_no_cuweld_is_refused(tmp_path):

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from cuweld._runtime.backends import FREE_THREADED
 from tests.recording import outputs
 from tests.recording.case import ROLES, Case
 from tests.recording.interface import MODULES, shipped_spec
@@ -144,7 +145,8 @@ def check_flat(repeater, count):
 
 def test_no_function_leaks(session, long):
     functions = session.variants()
-    if session.interface.library.stem in NUMERIC and not long:
+    # With no GIL, each collection goes through the whole heap, frozen or not.
+    if (session.interface.library.stem in NUMERIC or FREE_THREADED) and not long:
         functions = {frozenset(kinds_of(Case(session, f))): f for f in functions}.values()
     check_each(functions, lambda f: check_flat(Repeater(session, f), CALLS_OF_EACH_FUNCTION))
 
