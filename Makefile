@@ -3,6 +3,7 @@
 # make test-wheel [PYTHONS="3.12 3.13"] [WHEELS=dist] [SHORT=1]   the same, from an installed wheel
 # make test-aarch64 [WHEELS=dist] [SHORT=1] [ARGS=...]   the binding tests on aarch64, under QEMU
 # make test-free-threaded [SHORT=1] [ARGS=...]   the tests on a Python with no GIL
+# make test-windows [SHORT=1] [ARGS=...]   the tests on Windows' own Python, under Wine
 # make test-dist [ARGS=--long]   make dist, then see that pip takes the right wheels (and they run)
 # make sanitize [ARGS=...]    run the binding tests under AddressSanitizer and UBSan
 # make memcheck [ARGS=...]    run the GPU tests under compute-sanitizer
@@ -30,7 +31,7 @@ RELEASE := $(call given,CUDA)
 FAMILY := $(if $(call given,LIBRARIES),--libraries="$(LIBRARIES)")
 
 .PHONY: generate test memcheck test-wheel sanitize api lint bench build dist clean links
-.PHONY: wheel test-dist test-aarch64 test-free-threaded bench-threads
+.PHONY: wheel test-dist test-aarch64 test-free-threaded test-windows bench-threads
 
 generate: $(READY)
 	$(BIN)/cuweld generate --out generated $(if $(RELEASE),--cuda "$(RELEASE)") $(FAMILY)
@@ -52,6 +53,9 @@ test-aarch64: $(READY_TO_PUBLISH)
 
 test-free-threaded:
 	tools/test-free-threaded $(FAMILY) $(ARGS)
+
+test-windows: $(READY)
+	tools/test-windows $(FAMILY) $(ARGS)
 
 sanitize: $(READY)
 	tools/sanitize $(BIN)/python $(ARGS)
