@@ -53,8 +53,9 @@ _GetThreadErrorMode = Function(("GetThreadErrorMode", _kernel32))
 
 def machine() -> str:
     """Python's own, which under emulation is not the computer's."""
-    built_for = sys.version.partition(")]")[0].rpartition("(")[2]
-    return "x86_64" if built_for == "AMD64" else built_for
+    if "(AMD64)" in sys.version:  # which is how `sysconfig` tells
+        return "x86_64"
+    return "ARM64" if "(ARM64)" in sys.version else "another processor"
 
 
 def wanted(names: tuple[str, ...]) -> tuple[str, ...]:
