@@ -132,7 +132,7 @@ class Interface:
 
     def _is_chosen(self, names):
         def match(patterns):
-            return any(fnmatch.filter(names, pattern) for pattern in patterns)
+            return any(fnmatch.fnmatchcase(name, each) for name in names for each in patterns)
 
         chosen = match(self.spec.select.functions) or self.spec.functions.keys() & names
         return chosen and not match(self.spec.exclude)

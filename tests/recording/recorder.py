@@ -6,6 +6,7 @@ takes the parameters from where the ABI puts them, and confirms each size that t
 
 import ctypes
 import functools
+import os
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -21,8 +22,9 @@ _FLAGS = (
     "-Wmissing-prototypes",
     "-Wno-deprecated-declarations",
     "-Wl,-Bsymbolic",  # or a real library in the process could take the calls
-    *(("-Ddllimport=unused",) if IS_WINDOWS else ()),  # it defines what the header imports
 )
+if IS_WINDOWS:  # it defines what the headers import, and they are written for MSVC
+    _FLAGS += ("-Ddllimport=unused", "-D__pragma(x)=_Pragma(#x)", "-Dalign(x)=aligned(x)")
 _PER_THREAD = "CUDA_API_PER_THREAD_DEFAULT_STREAM"
 _Listener = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.POINTER(ctypes.c_void_p), ctypes.c_int)
 
@@ -130,10 +132,15 @@ class Recorder:
 recorder_of = functools.cache(Recorder)
 
 
+def _for_compiler(header):
+    """With no drive, which a cross compiler would not know."""
+    return Path(os.path.splitdrive(header)[1]).as_posix()
+
+
 def _preamble(interface, *defines):
     library = interface.library
     lines = [f"#define {define.replace('=', ' ', 1)}" for define in (*library.defines, *defines)]
-    return lines + [f"#include <{header}>" for header in library.headers]
+    return lines + [f"#include <{_for_compiler(header)}>" for header in library.headers]
 
 
 def _definitions(interface, names):

@@ -1,5 +1,6 @@
 """A library that misbehaves: whatever it leaves behind, the caller gets the truth or an error."""
 
+import ctypes
 import errno
 import pickle
 import sys
@@ -10,12 +11,15 @@ from tests.recording import outputs
 from tests.recording.case import Case
 from tests.recording.samples import Items, same
 from tests.recording.session import check_each
+from tests.support import IS_WINDOWS
 
 STATUSES = (31337, 2**32 - 1)  # of no header
 
 
 @pytest.mark.parametrize("status", STATUSES)
 def test_a_failure_is_raised_and_the_garbage_in_its_outputs_is_not_read(session, status, long):
+    code = ctypes.c_int(status).value if IS_WINDOWS else status  # where enums have a sign
+
     def check(function):
         case = Case(session, function, failure=status)
         if not case.raises:
@@ -23,7 +27,7 @@ def test_a_failure_is_raised_and_the_garbage_in_its_outputs_is_not_read(session,
         with pytest.raises(session.module.Error) as caught:
             case.run()
         error = pickle.loads(pickle.dumps(caught.value))
-        same((int(error.code), error.function, case.calls), (status, function.name, 1))
+        same((int(error.code), error.function, case.calls), (code, function.name, 1))
         assert error.name and error.name in str(error)
         diagnostics = {p.keyword: a.gives for p, a in case.ordered if p.options.get("diagnostic")}
         diagnostics |= case.result.others

@@ -17,7 +17,7 @@ _DTYPES = {
     dtype.name: dtype
     for dtype in map(
         np.dtype,
-        [*"?bBhHiIlLefdFD", ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2],
+        [*"?bBhHiIqQlLefdFD", ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2],
     )
 }
 
