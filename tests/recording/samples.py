@@ -68,9 +68,12 @@ class String(Sample):
         same(read(integer_at(address), len(self._c_text)), self._c_text.raw)
 
 
+WIDE = f"utf-{8 * ctypes.sizeof(ctypes.c_wchar)}-le"
+
+
 class WideString(Sample):
     def __init__(self, text):
-        super().__init__(text, f"{text}\0".encode("utf-32-le"))
+        super().__init__(text, f"{text}\0".encode(WIDE))
 
     def check(self, address):
         super().check(integer_at(address))

@@ -10,7 +10,7 @@ import pytest
 from tests.recording.case import Case
 from tests.recording.layout import follow, structs_given
 from tests.recording.recorder import integer_at, read, write_integer
-from tests.recording.samples import same
+from tests.recording.samples import WIDE, same
 from tests.recording.session import check_each
 from tests.recording.wrong import device_array
 
@@ -18,7 +18,7 @@ TURNS = {False: 3, True: 40}  # by --long
 DESCRIBE_ARRAY = "cuArray3DGetDescriptor_v2"
 # By the CUDA array's handle: its format and channels, then an element's bytes and side.
 ARRAYS = {0x6000: (0x10, 4, 8, 1), 0x7000: (0x91, 4, 8, 4), 0x8000: (0x20, 1, 4, 1)}
-ENCODINGS = {"text": "utf-8", "image": "utf-8", "wide_text": "utf-32-le"}
+ENCODINGS = {"text": "utf-8", "image": "utf-8", "wide_text": WIDE}
 
 
 class Size(ast.NodeTransformer):

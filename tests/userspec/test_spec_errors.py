@@ -161,7 +161,7 @@ def test_how_and_where_files_are_saved_does_not_change_the_package(project, comm
     ],
 )
 def test_a_spec_that_is_not_utf_8_is_refused_with_the_cure(project, save, cause):
-    project.write("", "# é").spec.write_bytes(save(project.spec.read_text()))
+    project.write("", "# é").spec.write_bytes(save(project.spec.read_text("utf-8")))
     ((_, message),) = project.errors()
     assert cause in message
     assert message.endswith("save the spec as UTF-8")

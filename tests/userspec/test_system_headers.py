@@ -163,7 +163,7 @@ def test_windows_own_c_library_is_bound_from_its_headers(project, on_backend):
     [select]
     functions = ["cos", "powf", "ldexp"]
     [functions]
-    frexp = { exponent = { role = "out", position = 2 } }
+    frexp = { _Y = "out" }
     """
     libm = project.write("", spec, headers="math.h", load="ucrtbase.dll").module()
     assert (libm.cos(math.pi), libm.powf(2, 0.5)) == (-1, pytest.approx(2**0.5))

@@ -6,7 +6,7 @@ from typing import Any
 
 from .._errors import Error
 from .._loading.data_symbols import image_of, is_writable, size_at
-from .addresses import make_immortal
+from .addresses import ffi, make_immortal
 from .arrays import InlineArray, copy_foreign
 from .codecs import Codec
 from .fields import Field
@@ -26,6 +26,8 @@ class Live:
             raise Error(f"{self._where}: is each thread's own in {library.loader.path}")
         room = size_at(address)
         if not field.size and isinstance(field.codec, Chars | Text | InlineArray):
+            if not room and variable.const and isinstance(field.codec, Text):
+                room = len(ffi.string(ffi.cast("char *", address))) + 1
             if not room:
                 raise Error(f"{self._where}: its length is not known; give 'length' in the spec")
             field = Field(0, _filling(field.codec, room))
