@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 def import_module(name: str) -> ModuleType:
     """`importlib.import_module`, without the time that importing importlib takes."""
     __import__(name)
-    return sys.modules[name]
+    # It is gone if this waited for another thread's import, which then failed.
+    return sys.modules.get(name) or import_module(name)
 
 
 def lazy_exports(

@@ -5,14 +5,13 @@ import importlib
 
 import pytest
 
-from tests.support import IS_WINDOWS, fresh_cuweld, real_library
+from tests.support import fresh_cuweld, real_library
 
 FLOAT4, HALF2, BYTE, BC1 = 0x420, 0x210, 0x101, 0x491  # to the stand-in, arrays of these
 SIZES = [(FLOAT4, 16), (HALF2, 4), (BYTE, 1)]
 
 
-# Windows' Python has only the newest runtime beside it.
-@pytest.fixture(scope="module", params=["13.5"] if IS_WINDOWS else ["12.9", "13.5"])
+@pytest.fixture(scope="module", params=["12.9", "13.5"])
 def rt(request, backend, stand_in_path):
     with fresh_cuweld(
         backend, driver=stand_in_path, runtime=real_library("runtime", request.param)
