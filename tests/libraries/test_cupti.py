@@ -196,6 +196,10 @@ def test_legacy_metrics_are_listed_by_12_and_refused_by_13(cupti):
 
 # A CUPTI 13.0, which is older than the module's headers. Each flush gives one kernel's record.
 STAND_IN = r"""
+#ifdef __MINGW32__ /* the header takes any compiler for Windows to be Microsoft's */
+#define __pragma(x) _Pragma(#x)
+#define align(x) aligned(x)
+#endif
 #include <cupti_activity.h>
 #include <cupti_version.h>
 
