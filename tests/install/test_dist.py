@@ -94,6 +94,7 @@ RUN = """
 import json, os, sys
 sys.path[:0] = ["site", "needs"]
 os.environ["CUWELD_DRIVER_LIBRARY"] = os.path.abspath("driver.dll")
+assert os.name == "nt" or os.confstr("CS_GNU_LIBC_VERSION") == "glibc 2.17"
 import cuweld
 from cuweld import driver as cu
 copy = cu.CUDA_MEMCPY2D(Height=7)
@@ -125,12 +126,11 @@ def test_each_wheel_is_taken_and_runs_where_it_is_for(dist, long, version, platf
         settings["WINEDLLOVERRIDES"] = "winedbg.exe,mscoree,mshtml="
     else:
         machine = "aarch64" if platform == "linux-aarch64" else "x86_64"
-        emulator = [] if machine == os.uname().machine else [f"qemu-{machine}"]
-        require(*emulator)
+        require(f"qemu-{machine}")
         tag, compiler = f"manylinux2014_{machine}", f"{machine}-linux-gnu-gcc"
-        libraries = oldest_glibc(platform) / "lib64"
-        (loader,) = libraries.glob("ld-linux-*")
-        python = [*emulator, loader, "--library-path", libraries, prefix / "bin/python"]
+        system = ["-L", oldest_glibc(platform), "-E", "LD_LIBRARY_PATH=/lib64"]
+        python = [f"qemu-{machine}", *system, prefix / "bin/python"]
+        settings = {"QEMU_CPU": "neoverse-n1"} if machine == "aarch64" else {}
 
     shell(*PIP, "install", "--target", tmp_path / "needs", *like(version, tag), "cffi", "pip")
     shutil.copytree(dist, tmp_path / "dist")
