@@ -1,4 +1,5 @@
 import importlib
+import platform
 
 import pytest
 
@@ -8,6 +9,7 @@ from tests.support.family import FAMILY
 from tools import coverage_table
 
 
+@pytest.mark.skipif(platform.machine() == "aarch64", reason="fewer functions are native there")
 def test_the_page_is_fresh():
     assert coverage_table.PAGE.read_text() == coverage_table.page(), "run tools/coverage_table.py"
 
