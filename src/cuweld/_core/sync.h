@@ -84,6 +84,9 @@ static inline bool is_unshared(void *object)
 /* Without a GIL an object has two counts: one for the thread that made it, and one for all others.
    CPython offers no safe way to do the next two things to an object that others may have seen. */
 #ifdef Py_GIL_DISABLED
+#if PY_MINOR_VERSION > 14
+#error "these counts have been checked only up to free-threaded Python 3.14"
+#endif
 #define OWN_COUNT(object) ((_Atomic uint32_t *)&(object)->ob_ref_local)
 #define SHARED_COUNT(object) ((_Atomic Py_ssize_t *)&(object)->ob_ref_shared)
 #endif
