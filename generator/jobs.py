@@ -119,7 +119,7 @@ class Planner:
         windows = library.windows
         if isinstance(windows, tuple):
             windows = tuple(_placed(name.replace("\\", "/"), folder, package) for name in windows)
-        elif windows and not all(has_dll(with_major(name, job.release)) for name in load):
+        elif windows and not any(has_dll(with_major(name, job.release)) for name in load):
             message = f'the DLL of {" or ".join(load)} is not known: write `windows = "NAME.dll"`'
             raise GenerationError(Diagnostic(message, library.locate("windows")))
         spec = replace(spec, library=replace(library, load=load, windows=windows))

@@ -1,6 +1,7 @@
 """Real headers, with the C compiler confirming every type, layout and value."""
 
 import functools
+from dataclasses import replace
 
 import pytest
 
@@ -73,4 +74,5 @@ def test_cuda_reads_the_same_on_another_machine_with_no_libc(monkeypatch, header
     here = read_cuda("13.5", header, REVEAL)
     other = "--sysroot=/nonexistent -U__x86_64__ -D__aarch64__ -funsigned-char -D__GNUC__=7"
     monkeypatch.setenv("CC", f"gcc {other}")
-    assert read_headers([header], include_dirs("13.5", [header]), [REVEAL]) == here
+    there = read_headers([header], include_dirs("13.5", [header]), [REVEAL])
+    assert there == replace(here, unsigned_char=True)

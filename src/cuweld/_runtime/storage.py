@@ -104,8 +104,10 @@ class Block:
 
     def target(self, offset: int) -> Held | None:
         """What the pointer at `offset` was set from, unless C or a union has since changed it."""
-        held = self.held.get(offset)
-        return held if held is not None and held.address == self.pointer(offset) else None
+        while (held := self.held.get(offset)) is not None and held.address != self.pointer(offset):
+            if held is self.held.get(offset):  # or another thread has just set it anew
+                return None
+        return held
 
     def copy(self, offset: int, source: Block, start: int, size: int) -> None:
         """Take bytes from `source`, and share in keeping their targets alive."""
