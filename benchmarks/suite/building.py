@@ -17,6 +17,8 @@ from pycparser import c_parser
 
 from cuweld._generator.jobs import Job, Planner
 from cuweld._generator.parse.preprocess import Preprocessor
+from cuweld._generator.spec.forms import systems_of
+from cuweld._generator.systems import System
 
 from .machine import ROOT
 
@@ -39,7 +41,7 @@ def native_share() -> dict[str, Any]:
 
 def regenerate(scratch: Path) -> dict[str, Any]:
     jobs = Planner().shipped()  # which fetches any headers that are not cached
-    texts = list(map(_preprocessed, jobs))
+    texts = [_preprocessed(job, system) for job in jobs for system in systems_of(job.spec)]
     start = time.process_time()
     for text in texts:
         c_parser.CParser().parse(text)
@@ -48,9 +50,10 @@ def regenerate(scratch: Path) -> dict[str, Any]:
     return {**cost, "pycparser seconds": round(parsing, 2)}
 
 
-def _preprocessed(job: Job) -> str:
+def _preprocessed(job: Job, system: System) -> str:
     library = job.spec.library
-    text = Preprocessor(library.headers, job.include, (*library.defines, *_AS_PLAIN_C)).run()
+    defines = (*library.defines, *_AS_PLAIN_C)
+    text = Preprocessor(library.headers, job.include, defines, system).run()
     return re.sub(r"(?m)^#.*\n", "", text)
 
 

@@ -13,10 +13,10 @@ import pytest
 from uv import find_uv_bin
 
 import cuweld
-from tests.conftest import libraries_left_out
 from tests.install.shell import install, shell
 from tests.releases.publishing import HEADER, publish
 from tests.support import ROOT, real_library
+from tests.support.family import FAMILY, GENERATED
 
 USE = """
 import cuweld, sys
@@ -78,12 +78,15 @@ def test_one_install_serves_both_majors(installed, release):
     assert use(installed, release) == f"native {EXPECTED[release]}"
 
 
-def test_an_install_generates_what_is_committed(installed, tmp_path, pytestconfig):
-    for name in libraries_left_out(pytestconfig):
+def test_an_install_generates_what_is_committed(installed, tmp_path):
+    """Of the family, whose packages `make lint` checks, it only has the same specs."""
+    for name in {*FAMILY, *GENERATED}:
         shutil.copytree(ROOT / "generated" / name, tmp_path / "out" / name)
-    libraries = f"--libraries={pytestconfig.getoption('--libraries')}"
-    shell(installed / "cuweld", "generate", "--out", "out", libraries, cwd=tmp_path)
+    shell(installed / "cuweld", "generate", "--out", "out", cwd=tmp_path)
     shell("diff", "-rq", "-x", "*.so", "-x", "__pycache__", tmp_path / "out", ROOT / "generated")
+    shell(
+        "diff", "-rq", *installed.parent.glob("lib/*/site-packages/cuweld/_specs"), ROOT / "specs"
+    )
 
 
 def test_type_checkers_see_the_newest_major_in_an_install(installed, tmp_path):
