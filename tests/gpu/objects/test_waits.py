@@ -122,6 +122,7 @@ def test_a16_dead_exports_do_not_pile_up_among_live_ones(run):
     pytest.importorskip("torch")
     code = """
 import torch
+from cuweld._objects.lifetimes import background
 def is_allocated(address):  # the device's free memory would count other processes too
     try:
         return cu.cuMemGetAddressRange(address)[0] == address
@@ -133,6 +134,7 @@ assert is_allocated(alive[0].data_ptr())
 dropped, most = set(), 0
 for _ in range(100):
     dropped.add(torch.from_dlpack(gpu.empty(64 << 20, "int8")).data_ptr())
+    background.drain()  # frees that have begun are slow on a shared GPU; this begins none
     most = max(most, sum(map(is_allocated, dropped)))
 print(json.dumps(most))
 """
