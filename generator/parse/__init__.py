@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from ..declarations import Declarations
@@ -41,4 +40,4 @@ def read_headers(
         reader.read(statement)
     redirect(scope)
     read_macros(source.macros, preprocessor, scope)
-    return replace(close(scope), system=system)
+    return close(scope)

@@ -144,5 +144,6 @@ def close(scope: Scope) -> Declarations:
         skipped=skipped,
         initializers=scope.initializers,
         overridden=frozenset(scope.overridden),
+        system=scope.target.system,
         unsigned_char=scope.target.unsigned_char,
     )
