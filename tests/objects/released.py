@@ -34,15 +34,17 @@ def check_out(root, folder):
     return folder / "src"
 
 
-def outcome(case, cuweld, mix, others, programs=8):
+def outcome(case, cuweld, mix, others, programs=8, rounds=1):
+    """The first fault. Threads meet a race only by chance, so their programs get `rounds` tries."""
     try:
-        model.run_programs(cuweld, mix, others, range(programs), 150, **CHOICES[case])
+        for _ in range(rounds if "threads" in CHOICES[case] else 1):
+            model.run_programs(cuweld, mix, others, range(programs), 150, **CHOICES[case])
     except (model.WrongValue, cuweld.CudaError) as error:
         return getattr(error, "name", "WrongValue")
     return "right"
 
 
-def on_the_stand_in(case):
+def on_the_stand_in(case, rounds):
     import cuweld
 
     # Not through tests.fake_driver, whose imports need today's cuweld.
@@ -52,7 +54,7 @@ def on_the_stand_in(case):
     sys.modules.update(libraries.MODULES)
     libraries.world.open(cuweld)
     mix = cuweld.require_device().load(".version 8.0\n").kernel("mix", model.SIGNATURE)
-    print(hasattr(cuweld, "Launch"), outcome(case, cuweld, mix, libraries.MODULES))
+    print(hasattr(cuweld, "Launch"), outcome(case, cuweld, mix, libraries.MODULES, rounds=rounds))
 
 
 def on_a_gpu(case):

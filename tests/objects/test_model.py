@@ -21,10 +21,12 @@ def old(tmp_path_factory):
 @pytest.mark.skipif(IS_WINDOWS, reason="the released code was for Linux only")
 @pytest.mark.parametrize(("case", "found"), released.FINDINGS.items())
 def test_they_find_the_faults_of_the_released_code(old, case, found):
-    code = f"from tests.objects.released import on_the_stand_in as run; run({case!r})"
-    then, now = (
-        run_python(code, "cffi", path=[*path, ROOT], driver=fake_driver_library()).stdout.split()
-        for path in ([old], [])
-    )
+    def outcome(path, rounds):
+        code = f"from tests.objects.released import on_the_stand_in as run; run({case!r}, {rounds})"
+        done = run_python(code, "cffi", path=[*path, ROOT], driver=fake_driver_library())
+        return done.stdout.split()
+
+    # One round in seven misses the race. A fault ends the search, so the large bound costs nothing.
+    then, now = outcome([old], rounds=40), outcome([], rounds=3)
     assert then[0] == "False" and found in then[1]
     assert now == ["True", "right"]
