@@ -83,18 +83,20 @@ def test_what_joins_a_batch_as_it_finishes_is_not_kept(gpu, touch, rounds):
 
 @pytest.mark.parametrize("is_pooled", [False, True], ids=["plain", "pooled"])
 def test_one_thread_s_results_are_read_and_dropped_by_another(gpu, mix, is_pooled, rounds):
-    pool, results = gpu.memory_pool(), queue.Queue(8)
+    # The arrays travel alone: CPython may keep a tuple of them until the next collection.
+    pool, results, expected = gpu.memory_pool(), queue.Queue(8), {}
 
     def produce(stream):
         for turn in rounds():
             out = pool.array(one(turn), stream=stream) if is_pooled else gpu.array(one(turn))
             mix[1, 1, stream](out, out, 3)
-            results.put((out, mixed(turn, turn, 3)))
+            expected[id(out)] = mixed(turn, turn, 3)
+            results.put(out)
 
     def work(number):
         if number % 2:
-            wrong = [pair[1] for pair in iter(results.get, None) if value_of(pair[0]) != pair[1]]
-            assert not wrong
+            pairs = [(value_of(out), expected.pop(id(out))) for out in iter(results.get, None)]
+            assert all(found == right for found, right in pairs)
         else:
             try:
                 produce(gpu.stream())
@@ -226,6 +228,24 @@ def test_what_an_idle_thread_made_is_freed_by_another(gpu, fake, touch, worker, 
         stream.synchronize()
         assert gpu.allocated_memory == 0
     assert fake.held == before
+
+
+@pytest.mark.parametrize("earlier", [0, 1])
+def test_what_joins_a_batch_that_an_idle_thread_finished_is_freed(gpu, touch, worker, earlier):
+    stream, held = gpu.stream(), gpu.empty(1, "int32")
+    touch(held, stream)
+    (batch,) = sys.modules["cuweld._objects.lifetimes.batches"].unfinished
+
+    def finish():
+        stream.synchronize()
+        for _ in range(earlier):
+            batch.add([held._lease.resource], (), 0)
+            batch.forget_latecomers()
+
+    worker(finish)
+    batch.add([gpu.empty(1, "int32")._lease.resource], (), 0)
+    batch.forget_latecomers()
+    assert gpu.allocated_memory == held.nbytes
 
 
 def test_a_pool_takes_back_what_an_idle_thread_allocated(gpu, touch, worker):

@@ -16,7 +16,7 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 
 from ... import driver as cu
@@ -40,6 +40,9 @@ _CAPTURE_PATIENCE_SECONDS = 1.0
 
 unfinished: dict[Batch, None] = {}  # oldest first
 _marking = threading.RLock()  # so that `Stream.capture` can wait for another thread's mark
+
+# One thread makes it, and another may add a latecomer and drop it.
+_empty_set: Callable[[], set[Touching]] = (lambda: shared(set())) if FREE_THREADED else set
 
 
 class Batch(Uses[Touching]):
@@ -123,7 +126,7 @@ class Batch(Uses[Touching]):
             with suppress(CudaError), Aside(place.handle):  # for other libraries' destructors
                 self._drop_theirs()
         # Last, so that whoever does not find it here can count on their memory being back.
-        self.ours, self.theirs = set(), {}
+        self.ours, self.theirs = _empty_set(), {}
         unfinished.pop(self, None)
         self.place = self.end = None
         self.forget_latecomers()
@@ -131,7 +134,7 @@ class Batch(Uses[Touching]):
     def forget_latecomers(self) -> None:
         """What another thread added as it finished. A resource refers back to it, for good."""
         if self.ours or self.theirs:
-            self.ours, self.theirs = set(), {}
+            self.ours, self.theirs = _empty_set(), {}
 
     def _drop_theirs(self) -> None:
         leftovers.leave_to_the_program(self.place, [each[0] for each in list(self.theirs.values())])
